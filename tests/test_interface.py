@@ -51,7 +51,7 @@ def test_no_modules_and_no_packages_import_each_other_in_a_circle():
 def test_a_verb_has_each_of_its_flags_as_a_documented_parameter(name):
     verb = getattr(prefmap, name)
     parameters = inspect.signature(verb).parameters
-    assert parameters.keys() == {own.name for own in COMMANDS[name].params} - {"as_json"}
+    assert parameters.keys() == {own.name for own in COMMANDS[name].params} - {"as_json", "verbose"}
     for own in parameters.values():
         assert own.annotation is not own.empty and f"\n{own.name}\n    " in verb.__doc__
     assert ("run_path" in parameters) == hasattr(prefmap.Run, name)

@@ -7,6 +7,7 @@ from prefmap.api import (
     arbitrate,
     audit,
     check,
+    compare,
     decide,
     estimate,
     export,
@@ -19,17 +20,19 @@ from prefmap.api import (
     show,
     trial,
 )
-from prefmap.errors import InputError, ModelError, PrefmapError
+from prefmap.errors import InputError, LimitPassed, ModelError, PrefmapError
 
 __version__ = version("prefmap")
 __all__ = [
     "InputError",
+    "LimitPassed",
     "ModelError",
     "PrefmapError",
     "Run",
     "arbitrate",
     "audit",
     "check",
+    "compare",
     "decide",
     "estimate",
     "export",

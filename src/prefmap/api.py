@@ -1,17 +1,19 @@
 """The verbs, and a finished run as Python sees it. `calls.py` defines their parameters."""
 
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
 import pyarrow as pa
 
 from prefmap import calls
+from prefmap.deliveries.comparison import Comparison
 from prefmap.evaluation.rescore import Rescoring
 from prefmap.exporting.result import ExportResult
 from prefmap.judging.stage import Arbitration
-from prefmap.pipeline import deciding, evaluating, exports, sampling
-from prefmap.pipeline.reading import analysis
+from prefmap.pipeline import deciding, deliveries, evaluating, exports, reading, sampling
 from prefmap.pipeline.runs import opened
+from prefmap.report.long_summary import long_summary
 from prefmap.report.row import row_with_evidence
 from prefmap.report.summary import notebook_html, summary
 from prefmap.sampling.results import EstimateResult, SampleResult
@@ -29,16 +31,13 @@ def audit(call: calls.AuditCall) -> "Run":
     """The main job: checks, the map, influence, a ranked review queue and the report."""
     from prefmap.pipeline import analyses
 
-    analyses.audit(call)
-    return Run(call.out)
+    return _analysed(analyses.audit, call)
 
 
 @takes(calls.CheckCall)
 def check(call: calls.CheckCall) -> "Run":
-    """Read the data and find its structural faults. Runs no model."""
-    with analysis("check", call):
-        pass
-    return Run(call.out)
+    """Read the data and find its faults and shortcuts. Runs no model."""
+    return _analysed(reading.check, call)
 
 
 @takes(calls.MapCall)
@@ -46,8 +45,7 @@ def map(call: calls.MapCall) -> "Run":
     """Place each prompt on the data map."""
     from prefmap.pipeline import analyses
 
-    analyses.map_data(call)
-    return Run(call.out)
+    return _analysed(analyses.map_data, call)
 
 
 @takes(calls.InfluenceCall)
@@ -55,8 +53,21 @@ def influence(call: calls.InfluenceCall) -> "Run":
     """Score every edge of the influence graph, and flag the published rules' candidates."""
     from prefmap.pipeline import analyses
 
-    analyses.influence(call)
-    return Run(call.out)
+    return _analysed(analyses.influence, call)
+
+
+def _analysed(verb: Callable[[Any], None], call: calls.CheckCall) -> "Run":
+    def analyse() -> Run:
+        verb(call)
+        return Run(call.out)
+
+    return deliveries.within_limits(call, call.out, analyse)
+
+
+@takes(calls.CompareCall)
+def compare(call: calls.CompareCall) -> Comparison:
+    """Say which rows changed between two runs, and which rates differ beyond chance."""
+    return deliveries.compare(call)
 
 
 @takes(calls.ShowCall)
@@ -83,9 +94,12 @@ def review(call: calls.ReviewCall) -> None:
     if call.sample:
         sampling.draw_unless_some_wait(call.run_path)
     with opened(call.run_path) as run:
+        since = run.log.version()
         serve(run, call.port, call.who, call.sample)
     if call.sample:
         sampling.count_any_answers(call.run_path)
+    else:
+        deciding.show_any_decisions(call.run_path, since)
 
 
 @takes(calls.SampleCall)
@@ -97,7 +111,7 @@ def sample(call: calls.SampleCall) -> SampleResult:
 @takes(calls.EstimateCall)
 def estimate(call: calls.EstimateCall) -> EstimateResult:
     """Record a sample's answers as decisions, and say how many labels are wrong."""
-    return sampling.estimate(call)
+    return deliveries.within_limits(call, call.run_path, lambda: sampling.estimate(call))
 
 
 @takes(calls.DecideCall)
@@ -137,7 +151,7 @@ class Run:
     """
 
     show, arbitrate, review, decide = show, arbitrate, review, decide
-    sample, estimate = sample, estimate
+    sample, estimate, compare = sample, estimate, compare
     export, trial, rescore = export, trial, rescore
 
     def __init__(self, path: calls.Place) -> None:
@@ -173,12 +187,16 @@ class Run:
         with opened(self) as run:
             return run.table.take(queue_rows(run))
 
+    def summary(self, verbose: bool = False) -> str:
+        """At most 200 words. With `verbose`, all that was found and how far to trust it."""
+        with opened(self) as run:
+            return "\n".join(long_summary(run) if verbose else summary(run))
+
     def __fspath__(self) -> str:
         return str(self.path)
 
     def __str__(self) -> str:
-        with opened(self) as run:
-            return "\n".join(summary(run))
+        return self.summary()
 
     def __repr__(self) -> str:
         return f"Run({str(self.path)!r})"

@@ -15,6 +15,7 @@ from prefmap.settings import (
     InfluenceOptions,
     JudgeOptions,
     Judges,
+    LimitOptions,
     MapOptions,
     ModelOptions,
     Options,
@@ -39,7 +40,7 @@ BETA = {"dpo": 0.1, "simpo": 2.0}
 REGIONS = "high_avg", "low_avg", "high_var"
 
 
-class CheckCall(CheckOptions):
+class CheckCall(LimitOptions, CheckOptions):
     data: Any = Field(
         kw_only=False,
         description="A file, a folder, a glob or a Hub id. In Python also a Dataset, a data frame "
@@ -76,6 +77,11 @@ class RunCall(Options):
     run_path: Place = Field(kw_only=False, description="A run folder.")
 
 
+class CompareCall(Options):
+    run_path: Place = Field(kw_only=False, description="The earlier delivery's run folder.")
+    other: Place = Field(kw_only=False, description="The later delivery's run folder.")
+
+
 class ShowCall(RunCall):
     row: int = Field(kw_only=False, description="The row's number in the input, from 0.")
 
@@ -96,7 +102,7 @@ class SampleCall(RunCall):
     overwrite: bool = option(False, "Replace the file, with any answers in it.")
 
 
-class EstimateCall(LogOptions, RunCall):
+class EstimateCall(LimitOptions, LogOptions, RunCall):
     sheet: Any = Field(
         default=None,
         kw_only=False,
@@ -195,13 +201,21 @@ class ExportCall(PairOptions, SelectOptions, RunCall):
         None,
         "Keep the rows that pass this pandas query, such as \"suspicion < 0.5 and source == 'a'\".",
     )
+    drop_failing: Texts = option(
+        (), "Drop the rows that fail this check, such as leak or near_duplicate. Repeat for more."
+    )
+    neutralize: Texts = option(
+        (), "Drop the fewest rows that leave this shortcut winning as often as it loses."
+    )
     annotate: bool = option(False, "Add prefmap's columns to each row, as prefmap_NAME.")
 
     @model_validator(mode="after")
     def _a_share_needs_a_rule(self) -> Self:
         if self.select is None and (self.keep is not None or self.balance is not None):
             raise ValueError("--keep and --balance go with --select, such as --select confident")
-        if self.max_error is not None and (self.select or self.where or self.drop_suspects):
+        if self.max_error is not None and any(
+            (self.select, self.where, self.drop_suspects, self.neutralize)
+        ):
             raise ValueError(
                 "--max-error can't vouch for rows that another rule has picked. Export with that "
                 "rule first, then audit and sample the result"
@@ -213,8 +227,8 @@ class ExportCall(PairOptions, SelectOptions, RunCall):
     @property
     def bulk_rules(self) -> list[str]:
         """Those that are given, in the order in which they apply."""
-        names = "where", "drop_suspects", "select", "max_error"
-        return [name for name in names if getattr(self, name) is not None]
+        names = "drop_failing", "where", "drop_suspects", "select", "neutralize", "max_error"
+        return [name for name in names if getattr(self, name) not in (None, (), [])]
 
 
 class RescoreCall(CleanOptions, ScorerOptions, ModelOptions, RunCall):

@@ -25,6 +25,16 @@ class DamagedFile(InputError):
     """One of a run's own tables can't be read."""
 
 
+class LimitPassed(PrefmapError):
+    """The data went over a limit of --fail-on. The run was saved, and `result` is the verb's."""
+
+    exit_status = 3
+
+    def __init__(self, lines: list[str], result: object = None) -> None:
+        super().__init__("\n".join(lines))
+        self.lines, self.result = lines, result
+
+
 class ModelError(PrefmapError):
     """A model, a server or a cluster could not be loaded or did not answer."""
 

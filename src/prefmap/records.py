@@ -2,7 +2,7 @@
 
 import hashlib
 import json
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any, Literal, NamedTuple
 
@@ -40,6 +40,32 @@ Labels = tuple[float | None, ...]
 class Vote(NamedTuple):
     rater: str
     lean: float  # From 1, wholly for the first response, through 0 to -1.
+    turned: bool = False  # Whether the rater was shown the second response first.
+
+
+class Scale(NamedTuple):
+    """The labels that the data has. Those that are all 0 or 1 are taken for false and true."""
+
+    lowest: float
+    highest: float
+    is_whole: bool
+
+    @classmethod
+    def of(cls, records: Iterable["Record"]) -> "Scale":
+        labels = {own for record in records for own in record.labels if own is not None}
+        labels |= {0, 1} if labels <= {0, 1} else set()
+        return cls(min(labels), max(labels), not any(own % 1 for own in labels))
+
+    def holds(self, label: float) -> bool:
+        """Labels that are all the same show no range."""
+        is_inside = self.lowest <= label <= self.highest or self.lowest == self.highest
+        return is_inside and not (self.is_whole and label % 1)
+
+    def __str__(self) -> str:
+        number = "a whole number" if self.is_whole else "a number"
+        if self.lowest == self.highest:
+            return number
+        return f"{number} from {self.lowest:g} (worst) to {self.highest:g} (best)"
 
 
 def bare(text: str) -> str:

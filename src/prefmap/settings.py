@@ -12,6 +12,7 @@ from prefmap.errors import InputError
 
 SCORERS = "head, labels, column:NAME, reference, bertscore[:MODEL], reward:MODEL or judge:MODEL"
 FUNCTION = "function:"  # Begins the name of a scorer or a judge that is a Python function.
+NOT_STORED = {"overwrite", "fail_on"}
 ADDRESSES = "judge_url", "server", "ray"
 MAY_NAME_FILES = "eval", "tokenizer", "model", "embedder", "rubric", "guidelines"
 
@@ -70,7 +71,7 @@ class Options(BaseModel):
         An address may hold a password or a token, so only its host is kept.
         """
         fields = [field for group in groups or [type(self)] for field in group.model_fields.items()]
-        names = {name for name, field in fields if field.kw_only is not False} - {"overwrite"}
+        names = {name for name, field in fields if field.kw_only is not False} - NOT_STORED
         functions = {name for name, own in fields if own.annotation in (Scorers, Judges)}
         values = self.model_dump(mode="json", include=names - functions)
         values |= {name: list(by_name(getattr(self, name))) for name in functions}
@@ -116,6 +117,9 @@ class ReadOptions(Options):
     winner: Literal["index", "first-won"] | None = option(
         None, "What a 0/1 winner column means: the winner's index, or 1 where the first won."
     )
+    consensus: Literal["majority", "weighted"] | None = option(
+        None, "How several raters' votes become a label. Default: majority."
+    )
     limit: int | None = option(None, "Read only the first N rows.", ge=1)
 
     @field_validator("encoding")
@@ -134,6 +138,18 @@ class CheckOptions(ReadOptions):
     )
     tokenizer: str | None = option(None, "The trainer's tokenizer, for --max-length.")
     eval: str | Path | None = option(None, "A test set to check for leakage from this data.")
+    by: Texts = option(
+        (), "Break the findings down by this column, and let it into the report. Repeat for more."
+    )
+
+
+class LimitOptions(Options):
+    fail_on: Texts = option(
+        (),
+        "End with status 3 if a check, unreadable, error_rate or worse_slice goes over a limit, "
+        "such as 'duplicate>5%'. With no limit, any fails. Repeat for more. In Python it raises "
+        "LimitPassed.",
+    )
 
 
 class ModelOptions(Options):

@@ -105,6 +105,7 @@ def test_the_sample_has_the_faults_that_its_readme_lists(tmp_path):
         58: ["identical_responses"],
         84: ["duplicate"],
         40: ["contradiction"],
+        103: ["rejected_refusal"],
         109: ["contradiction"],
         133: ["near_duplicate"],
     }

@@ -92,7 +92,7 @@ def test_leaks_are_found_by_prompt_whatever_the_responses():
     tests = read([{"prompt": prompt, "completion": "x"} for prompt in prompts[:2]]).records
     training = [prompts[2], prompts[0], prompts[1].upper() + " thanks", prompts[2] + "!"]
     found = find_leaks(read([pair(prompt) for prompt in training]).records, tests)
-    assert found == {"leak": {1}, "near_leak": {2}}
+    assert found == {"leak": {1: (0,)}, "near_leak": {2: (1,)}}
 
 
 @pytest.mark.parametrize("seed", range(4))

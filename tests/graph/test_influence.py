@@ -115,7 +115,7 @@ def test_an_edge_that_does_not_fit_is_left_out_and_counted(influence):
 def test_fewer_rows_than_k(influence, count):
     run = influence(sample_rows(count), k=15)
     assert len(run.edges) == count * (count - 1)
-    assert "too few rows for 15 teachers" in str(run)
+    assert "too few rows for 15 teachers" in run.summary(verbose=True)
 
 
 def test_rated_data_is_scored_on_its_top_rated_rows(influence, shared_data):

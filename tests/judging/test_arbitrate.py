@@ -62,7 +62,7 @@ def test_a_knowing_judge_recovers_exactly_the_faults(
         assert run.values("verdict")[row] == names[row in FAULTY]
         assert run.values("verdict_fault")[row] == ("factual error" if row in FAULTY else None)
         assert partner is None or run.values("verdict_reason")[row].endswith(f"row {partner}.)")
-    assert "10 confirmed as wrong" in str(prefmap.open_run(path))
+    assert "10 confirmed as wrong" in prefmap.open_run(path).summary(verbose=True)
     assert run.values("decision")[:2] == [None, action]
     assert manifest["funnel"] == {
         "rows": ROWS,
@@ -104,7 +104,7 @@ def test_few_controls_are_not_taken_to_show_chance(judge, server):
 def test_the_count_of_confirmed_errors_follows_later_decisions(run, judge):
     judge(controls=50)
     decide(run, FAULTY[0], "keep")
-    assert "9 confirmed as wrong" in str(prefmap.open_run(run))
+    assert "9 confirmed as wrong" in prefmap.open_run(run).summary(verbose=True)
 
 
 def test_a_better_judge_replaces_earlier_rulings_but_not_a_persons(run, judge, server):

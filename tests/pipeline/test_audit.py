@@ -33,7 +33,7 @@ def test_the_queue_leads_with_the_flipped_rows_and_says_why(run):
     head = run.manifest["signals"]["head"]
     assert head["used"] and 0.5 < head["low"] < head["auroc"] < head["high"]
     assert (run.path / "map.png").read_bytes().startswith(b"\x89PNG")
-    assert "scored by head" in str(run)
+    assert "scored by head" in run.summary(verbose=True)
 
 
 def test_a_small_models_pilot_finds_no_signal_and_names_the_option(run):
@@ -66,7 +66,7 @@ def test_coin_toss_labels_rank_nothing(run):
     ]
     prefmap.audit(rows, run.path, preset="cpu", influence="off")
     assert set(column(run, "suspicion")) == {None}
-    assert "no row is ranked" in str(run)
+    assert "no row is ranked" in run.summary(verbose=True)
 
 
 def test_selection_exports_the_region_and_reports_its_drift(run, tmp_path):
@@ -131,7 +131,7 @@ class TestPilot:
     def test_a_small_set_just_gets_its_graph_but_no_ranking(self, audit, count):
         run = audit(count)
         assert len(run.edges) == count * (count - 1)
-        assert "too small" in str(run)
+        assert "too small" in run.summary(verbose=True)
         assert len(run.queue) == 0
 
     def test_too_few_rows_to_tell(self, audit):

@@ -1,3 +1,4 @@
+import random
 import subprocess
 import sys
 
@@ -20,7 +21,7 @@ def test_every_row_is_accounted_for(tmp_path):
     assert [bool(reason) for reason in run.values("set_aside")] == [False, True, False]
     assert run.manifest.checks["duplicate"].count == 1
     assert "line 2" in run.manifest.input.sentences[1]
-    assert set(run.manifest.stages) == {"read", "check", "report"}
+    assert set(run.manifest.stages) == {"read", "check", "shortcuts", "report"}
 
 
 def test_results_are_kept_only_for_the_same_data_and_reading_options(tmp_path):
@@ -57,12 +58,15 @@ def test_leaks_from_a_test_set(tmp_path, test_row):
 
 
 def test_pairs_that_a_length_limit_spoils(tmp_path):
-    fifty, hundred = "word " * 50, "word " * 100
+    words = ["one", "two", "three", "four", "five", "six", "seven", "eight", "nine", "ten"]
+    fifty, hundred = (" ".join(random.Random(0).choices(words, k=k)) + " " for k in (50, 100))
     rows = [pair(), pair(hundred), pair("q", fifty + "yes", fifty + "no"), pair("q", hundred, "no")]
     run = checked_run(tmp_path, rows, max_length=64, tokenizer=TOKENIZER)
     assert run.values("issues") == [[], ["cut_empty"], ["cut_identical"], ["cut_question"]]
     again = prefmap.map(rows, tmp_path, scorer="labels")
-    assert again.records["issues"] == run.table["issues"] and "cut to 64 tokens" in str(again)
+    assert again.records["issues"] == run.table["issues"] and "cut to 64 tokens" in again.summary(
+        verbose=True
+    )
     assert (
         checked_run(tmp_path, rows[::-1], overwrite=True).values("issues")
         == run.values("issues")[::-1]

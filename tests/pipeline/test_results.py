@@ -40,7 +40,9 @@ def test_a_new_graph_clears_only_a_queue_that_used_the_old_one(run, tiny_model):
     prefmap.influence(ROWS, run, model=tiny_model, k=2)
     assert not len(run.queue) and run.manifest["map"]
     prefmap.audit(ROWS, run, model=tiny_model, scorer="column:grade", influence="off")
-    assert len(run.edges) == 58 * 2 and "did not use the influence graph" in str(run)
+    assert len(run.edges) == 58 * 2 and "did not use the influence graph" in run.summary(
+        verbose=True
+    )
     prefmap.influence(ROWS, run, model=tiny_model, k=3)
     assert len(run.queue) == 10
 
@@ -66,7 +68,7 @@ def test_other_data_discards_no_result_unasked(run, verb):
 def test_overwrite_discards_results_but_not_decisions(run):
     run.decide(3, "drop")
     prefmap.check(ROWS, run, limit=10, overwrite=True)
-    assert run.records.column_names == ["row", "set_aside", "issues", "decision"]
+    assert not {"scores", "base", "suspicion", "verdict"} & {*run.records.column_names}
     assert column(run, "decision")[3] == "drop" and run.edges is None
     assert not (run.path / "edges.parquet").exists()
 

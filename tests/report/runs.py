@@ -62,7 +62,7 @@ def full_run(tmp_path_factory, tiny_model):
     """60 rows, the last two copies, after every verb. For tests that change nothing."""
     folder = tmp_path_factory.mktemp("full")
     run = prefmap.open_run(
-        audited(folder / "run", FULL_ROWS, tiny_model, influence="full", k=3).path
+        audited(folder / "run", FULL_ROWS, tiny_model, influence="full", k=3, by="source").path
     )
     with serving_a_script() as server:
         server.script = adding_judge

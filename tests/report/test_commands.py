@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 import prefmap
-from prefmap.report.summary import not_run, overview
+from prefmap.report.steps import next_steps, not_run, to_learn_the_rate
 from tests.data.shapes import write_jsonl
 from tests.report.runs import opened, sums
 
@@ -37,10 +37,10 @@ def test_suggestions_work_from_elsewhere_and_keep_the_options(
     run = prefmap.map(source, tmp_path / "my run", **options)
     before = run.records
     monkeypatch.chdir(tmp_path)
-    steps = [*overview(opened(run)).steps, *not_run(opened(run))]
+    steps = [to_learn_the_rate(opened(run)), *next_steps(opened(run)), *not_run(opened(run))]
     assert [step.command.split()[1] for step in steps] == [
-        "audit",
         "sample",
+        "audit",
         "export",
         "audit",
         "influence",

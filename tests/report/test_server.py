@@ -1,5 +1,6 @@
 import pytest
 
+import prefmap
 from prefmap.report.server import review_app
 from prefmap.store.decisions import DecisionLog
 from tests.data.shapes import vote
@@ -53,7 +54,7 @@ def test_no_file_is_served(client, path):
         ("/decide", {"row": 4, "action": "drop"}),
         ("/decide", {"row": 0, "action": "burn"}),
         ("/decide", {"row": 3, "action": "flip"}),
-        ("/decide", {"row": 0, "action": "relabel", "rating": 2}),
+        ("/decide", {"row": 0, "action": "relabel", "labels": [2]}),
         ("/decide", []),
         ("/rows", {"rows": [-1]}),
         ("/search", {"text": "x" * 200_000}),
@@ -67,19 +68,41 @@ def test_a_bad_request_changes_nothing(client, tmp_path, path, body):
 
 def test_a_flip_logs_its_labels_and_covers_exact_copies(client):
     reply = client.post("/decide", json={"row": 2, "action": "flip"}, headers=TOKEN).json
-    assert [(found["row"], found["labels"]) for found in reply["decisions"]] == [
+    assert [(found["row"], found["labels"]) for found in reply["state"]["decisions"]] == [
         (0, [0, 1]),
         (2, [0, 1]),
     ]
-    assert client.post("/undo", json={"id": reply["id"]}, headers=TOKEN).json == []
+    assert (
+        client.post("/undo", json={"id": reply["id"]}, headers=TOKEN).json["state"]["decisions"]
+        == []
+    )
 
 
 def test_dropping_a_copy_spares_the_first(client):
     reply = client.post("/decide", json={"row": 2, "action": "drop"}, headers=TOKEN).json
-    assert [found["row"] for found in reply["decisions"]] == [2]
+    assert [found["row"] for found in reply["state"]["decisions"]] == [2]
 
 
 def test_a_log_that_cannot_be_written_is_not_reported_as_saved(client, tmp_path):
     DecisionLog(tmp_path).path.mkdir()
     reply = client.post("/decide", json={"row": 0, "action": "keep"}, headers=TOKEN)
     assert reply.status_code == 500 and "decisions.jsonl" in reply.text
+
+
+def test_only_its_maker_can_undo_a_decision(client, tmp_path):
+    made = client.post("/decide", json={"row": 0, "action": "drop"}, headers=TOKEN).json
+    reply = client.application.test_client().post("/undo", json={"id": made["id"]}, headers=TOKEN)
+    assert (reply.status_code, reply.text) == (400, "Only tester can undo that decision.")
+    assert len(DecisionLog(tmp_path).standing()) == 1
+
+
+def test_it_starts_without_reading_every_row_and_outlives_a_new_run(tmp_path):
+    rows = [vote("A", prompt=f'Say "{n}"') for n in range(5)]
+    prefmap.decide(checked(tmp_path, rows).path, 1, "drop")
+    run = checked(tmp_path, rows[::-1])
+    client = review_app(run, "secret", "tester").test_client()
+    assert "records" not in vars(run)
+    checked(tmp_path, rows[:2])
+    state = client.post("/sync", json={}, headers=TOKEN).json["state"]
+    assert [own["row"] for own in state["decisions"]] == [3]
+    assert client.post("/search", json={"text": 'SAY "4'}, headers=TOKEN).json == [0]

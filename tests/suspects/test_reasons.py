@@ -190,7 +190,7 @@ def test_pairs(audited_sample):
 def test_pairs_that_share_their_responses(audit, shared_data, tiny_model):
     run = audit(shared_data / "pandalm_pairs.jsonl", scorer="labels", model=tiny_model)
     chains = [(r["row"], m) for r in run.queue.to_pylist() for m in r["reasons"] if m[:3] == "Row"]
-    assert len(chains) >= 3 and "rivals speaks against only 3 rows" in str(run)
+    assert len(chains) >= 3 and "rivals speaks against only 3 rows" in run.summary(verbose=True)
     for row, reason in chains:
         ((found, check),) = [(m, own) for p, own in CHECKS.items() if (m := p.fullmatch(reason))]
         check(run, run.show(row), *found.groups())

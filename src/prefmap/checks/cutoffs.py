@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 from itertools import islice
 
+from prefmap.checks.structure import Failing
 from prefmap.checks.tokens import TrainerTokenizer
 from prefmap.data.messages import common_length
 from prefmap.data.pairs import RESPONSES_CHECKED, each_pair, examples
@@ -13,16 +14,14 @@ ITEMS_PER_BATCH = 256
 CUTS = "cut_empty", "cut_identical", "cut_question"
 
 
-def find_cuts(
-    records: Sequence[Record], tokenizer: TrainerTokenizer, limit: int
-) -> dict[str, set[int]]:
+def find_cuts(records: Sequence[Record], tokenizer: TrainerTokenizer, limit: int) -> Failing:
     pairs = list(each_pair(records, most=RESPONSES_CHECKED))
     paired = {row for pair in pairs for row in pair.rows}
     singles = examples((r for r in records if r.row not in paired), labelled=False)
     items: list[tuple[Turns, tuple[Turns, ...], tuple[int, ...]]]
     items = [(pair.prompt, (pair.chosen, pair.rejected), pair.rows) for pair in pairs]
     items += [(single.prompt, (single.response,), single.rows) for single in singles]
-    found: dict[str, set[int]] = {name: set() for name in CUTS}
+    found: Failing = {name: {} for name in CUTS}
     with bar("Counting tokens", len(items)) as advance:
         for start in range(0, len(items), ITEMS_PER_BATCH):
             batch = items[start : start + ITEMS_PER_BATCH]
@@ -34,7 +33,7 @@ def find_cuts(
             encoded = iter(tokenizer.encode(conversations))
             for _, responses, rows in batch:
                 for name in _faults(next(encoded), list(islice(encoded, len(responses))), limit):
-                    found[name].update(rows)
+                    found[name] |= dict.fromkeys(rows, ())
             advance(len(batch))
     return found
 

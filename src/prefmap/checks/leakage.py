@@ -7,6 +7,7 @@ from pathlib import Path
 
 from prefmap.checks.prompts import Prompts, question
 from prefmap.checks.similarity import earlier_matches
+from prefmap.checks.structure import Failing
 from prefmap.data.layouts.detect import FAMILIES
 from prefmap.data.layouts.single import find_prompts
 from prefmap.data.read import Reader, read_all
@@ -33,10 +34,15 @@ def read_prompts(path: str | Path, training: ReadOptions) -> list[Record]:
     return read_all(Reader(last[0], *last[1])).records
 
 
-def find_leaks(records: Sequence[Record], tests: Sequence[Record]) -> dict[str, set[int]]:
-    asked = {(question(test).strip(), test.media): test for test in tests}
-    exact = {record.row for record in records if (question(record).strip(), record.media) in asked}
+def find_leaks(records: Sequence[Record], tests: Sequence[Record]) -> Failing:
+    """A leaked row's partner is a row of the test set."""
+    asked = {(question(test).strip(), test.media): test for test in reversed(tests)}
+    found = ((own.row, asked.get((question(own).strip(), own.media))) for own in records)
+    exact = {row: (test.row,) for row, test in found if test}
     both = [*asked.values(), *(record for record in records if record.row not in exact)]
     prompts = Prompts(both)
     near = earlier_matches(prompts.sketches[:, None], prompts.alike, among_first=len(asked))
-    return {"leak": exact, "near_leak": {both[at].row for at in near}}
+    return {
+        "leak": {**exact},
+        "near_leak": {both[at].row: (both[to].row,) for at, to in near.items()},
+    }

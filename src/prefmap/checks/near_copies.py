@@ -35,5 +35,7 @@ def near_copies(records: Sequence[Record], kind: Kind, so_far: Failing) -> Faili
             and prompts.alike(later, earlier)
         )
 
-    near = {records[at].row for at in earlier_matches(sketches, confirm)}
-    return {"near_duplicate": near - so_far["contradiction"]}
+    near = {
+        records[at].row: (records[to].row,) for at, to in earlier_matches(sketches, confirm).items()
+    }
+    return {"near_duplicate": {row: near[row] for row in near.keys() - so_far["contradiction"]}}

@@ -31,6 +31,8 @@ def plan_checks(given: CheckOptions, before: Origin, has_findings: bool) -> Chec
 
     if given.max_length is None and earlier.get("max_length"):
         take_over(("max_length", "tokenizer"), CUTS, run_again=not has_findings)
+    if not given.by and earlier.get("by") and has_findings:
+        take_over(("by",), (), run_again=True)
     if given.eval is None and earlier.get("eval"):
         # Leaks are looked for again wherever they can be, since the test set may have changed.
         is_there = "eval" in before.paths and Path(before.paths["eval"]).exists()

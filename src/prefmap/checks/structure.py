@@ -2,7 +2,8 @@
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from itertools import combinations
+from itertools import combinations, groupby, pairwise
+from operator import itemgetter
 from statistics import fmean
 
 import numpy as np
@@ -25,25 +26,29 @@ WITHIN_ROWS = (
 OWN_SCORES = "score", "rating", "reward"
 BETWEEN_ROWS = "duplicate", "contradiction", "cycle"
 
-Failing = dict[str, set[int]]  # For each check by name, the rows that fail it.
+Partners = tuple[int, ...]  # The other rows that a fault is about, such as a copy's original.
+Failing = dict[str, dict[int, Partners]]  # For each check by name, the rows that fail it.
+MOST_PARTNERS = 20
+Edge = tuple[str, str]  # The better response, then the worse.
 
 
 def within_rows(records: Sequence[Record], kind: Kind, _: Failing) -> Failing:
-    found: Failing = {name: set() for name in WITHIN_ROWS}
+    found: Failing = {name: {} for name in WITHIN_ROWS}
     for record in records:
         for name in _own_faults(record, kind):
-            found[name].add(record.row)
+            found[name][record.row] = ()
     return found
 
 
 def between_rows(records: Sequence[Record], kind: Kind, _: Failing) -> Failing:
-    found: Failing = {name: set() for name in BETWEEN_ROWS}
+    found: Failing = {name: {} for name in BETWEEN_ROWS}
     by_prompt: dict[object, list[Record]] = defaultdict(list)
     for record in records:
         by_prompt[record.asked].append(record)
     for group in (group for group in by_prompt.values() if len(group) > 1):
-        for name, row in _group_faults(group):
-            found[name].add(row)
+        for name, row, others in _group_faults(group):
+            partners = {*found[name].get(row, ()), *others[: MOST_PARTNERS + 1]} - {row}
+            found[name][row] = tuple(sorted(partners)[:MOST_PARTNERS])
     return found
 
 
@@ -100,16 +105,15 @@ def _ratings_conflict(record: Record) -> bool:
     return False
 
 
-def _group_faults(group: list[Record]) -> Iterator[tuple[str, int]]:
-    """Faults between rows that share a prompt."""
-    seen = set()
+def _group_faults(group: list[Record]) -> Iterator[tuple[str, int, list[int]]]:
+    """Faults between rows that share a prompt, each with a row that has it and its partners."""
+    firsts: dict[object, int] = {}
     ratings: dict[str, list[Record]] = defaultdict(list)
-    wins: dict[tuple[str, str], list[int]] = defaultdict(list)
+    wins: dict[Edge, list[int]] = defaultdict(list)
     for record in group:
         texts = record.texts
-        if (content := (*texts, *record.labels)) in seen:
-            yield "duplicate", record.row
-        seen.add(content)
+        if (first := firsts.setdefault((*texts, *record.labels), record.row)) != record.row:
+            yield "duplicate", record.row, [first]
         labelled = [
             (label, bare(text))
             for label, text in zip(record.labels, texts, strict=True)
@@ -123,25 +127,34 @@ def _group_faults(group: list[Record]) -> Iterator[tuple[str, int]]:
             if high != low and better != worse:
                 wins[better, worse].append(record.row)
     for same in ratings.values():
-        if len({record.labels for record in same}) > 1:
-            yield from (("contradiction", record.row) for record in same)
+        if len(by_label := {record.labels: record.row for record in reversed(same)}) > 1:
+            for record in same:
+                others = [row for labels, row in by_label.items() if labels != record.labels]
+                yield "contradiction", record.row, others
     for (better, worse), rows in wins.items():
-        if len({*rows, *wins.get((worse, better), ())}) > 1 and (worse, better) in wins:
-            yield from (("contradiction", row) for row in rows)
+        if (opposite := wins.get((worse, better))) and len({*rows, *opposite}) > 1:
+            yield from (("contradiction", row, opposite) for row in rows)
     one_way = {edge: rows for edge, rows in wins.items() if edge[::-1] not in wins}
-    yield from (("cycle", row) for edge in _on_cycles(list(one_way)) for row in one_way[edge])
+    for edge, rest in _cycles(list(one_way)):
+        yield from (("cycle", row, [one_way[own][0] for own in rest]) for row in one_way[edge])
 
 
-def _on_cycles(edges: list[tuple[str, str]]) -> list[tuple[str, str]]:
+def _cycles(edges: list[Edge]) -> Iterator[tuple[Edge, list[Edge]]]:
+    """Each edge that is on a cycle, with the rest of a shortest one."""
     both = {better for better, _ in edges} & {worse for _, worse in edges}
     if len(both) < 3:
-        return []
+        return
     from scipy.sparse import coo_array  # Slow to load, and few data sets get this far.
-    from scipy.sparse.csgraph import connected_components
+    from scipy.sparse.csgraph import breadth_first_order
 
-    node = {text: at for at, text in enumerate(both)}
-    inner = [edge for edge in edges if edge[0] in node and edge[1] in node]
-    ends = [[node[edge[side]] for edge in inner] for side in (0, 1)]
-    graph = coo_array((np.ones(len(inner)), ends), shape=(len(node), len(node)))
-    _, component = connected_components(graph, connection="strong")
-    return [edge for edge in inner if component[node[edge[0]]] == component[node[edge[1]]]]
+    texts = sorted(both)
+    node = {text: at for at, text in enumerate(texts)}
+    inner = [(node[better], node[worse]) for better, worse in edges if {better, worse} <= both]
+    graph = coo_array((np.ones(len(inner)), np.reshape(inner, (-1, 2)).T), (len(node),) * 2).tocsr()
+    for worse, into in groupby(sorted(inner, key=itemgetter(1)), itemgetter(1)):
+        before = breadth_first_order(graph, worse)[1]
+        for better in (own for own, _ in into if before[own] >= 0):
+            path = [better]
+            while path[-1] != worse:
+                path.append(before[path[-1]])
+            yield (texts[better], texts[worse]), [(texts[b], texts[a]) for a, b in pairwise(path)]

@@ -9,6 +9,7 @@ import typer
 from pydantic.fields import FieldInfo
 
 from prefmap.calls import Place, Rows
+from prefmap.errors import LimitPassed
 from prefmap.settings import Judges, Scorers, Texts, flag
 
 # What can be typed, of all that Python may pass.
@@ -20,6 +21,7 @@ TYPED: dict[Any, Any] = {
     Judges: list[str],
     Rows: str,
 }
+METAVARS = {"run_path": "RUN", "other": "LATER_RUN"}
 TYPED_BY_NAME: dict[str, Any] = {"data": str, "predictions": list[Path] | None}
 
 
@@ -34,8 +36,13 @@ def command(verb: Callable[..., Any], tell: Callable[..., None]) -> Callable[...
     parameters += [own.replace(kind=own.KEYWORD_ONLY) for own in extra if own.name not in fields]
 
     def run(**given: Any) -> None:
-        result = verb(**{name: given[name] for name in fields})
-        tell(result, **{own.name: given[own.name] for own in extra})
+        told = {own.name: given[own.name] for own in extra}
+        try:
+            tell(verb(**{name: given[name] for name in fields}), **told)
+        except LimitPassed as passed:
+            tell(passed.result, **told)
+            typer.echo(passed, err=True)
+            raise typer.Exit(passed.exit_status) from None
 
     run.__name__, run.__doc__ = verb.__name__, str(verb.__doc__).partition("\n")[0]
     run.__annotations__ = {own.name: own.annotation for own in parameters}
@@ -51,5 +58,5 @@ def _parameter(own: inspect.Parameter, field: FieldInfo, out_is_a_flag: bool) ->
         spellings = [flag(name), *[f"-{name}"] * (len(name) == 1)]
         spec = typer.Option(*spellings, help=told, show_default=bool(field.default))
     else:
-        spec = typer.Argument(help=told, metavar="RUN" if name == "run_path" else None)
+        spec = typer.Argument(help=told, metavar=METAVARS.get(name))
     return own.replace(kind=own.KEYWORD_ONLY, annotation=Annotated[typed, spec])

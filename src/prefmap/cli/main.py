@@ -1,17 +1,16 @@
 """The prefmap command."""
 
-import json
 import sys
-from dataclasses import asdict
 from typing import Annotated, Any
 
 import typer
+from pydantic_core import to_json
 
 import prefmap
 from prefmap.cli.flags import command
+from prefmap.data.rows import plain
 from prefmap.errors import PrefmapError
 from prefmap.report.row import decision_sentence, decisions_sentence, row_text
-from prefmap.sampling.results import EstimateResult
 from prefmap.store.decisions import Decision
 
 app = typer.Typer(
@@ -37,32 +36,35 @@ def _prefmap(
     """Find wrong labels, select what is worth training on, and check a test set."""
 
 
-def _summary(run: prefmap.Run) -> None:
-    typer.echo(run)
+AsJson = Annotated[bool, typer.Option("--json", help="Print the result as JSON.")]
+Verbose = Annotated[bool, typer.Option("--verbose", help="Print every finding, with its evidence.")]
 
 
-def _sentences(result: Any) -> None:
-    typer.echo("\n".join(result.sentences))
+def _json(result: Any) -> None:
+    typer.echo(to_json(result, inf_nan_mode="null", fallback=plain))
 
 
-def _row(
-    shown: dict[str, Any],
-    as_json: Annotated[bool, typer.Option("--json", help="With each probe's token ids.")] = False,
+def _summary(run: prefmap.Run, as_json: AsJson = False, verbose: Verbose = False) -> None:
+    _json(run.manifest) if as_json else typer.echo(run.summary(verbose))
+
+
+def _sentences(result: Any, as_json: AsJson = False) -> None:
+    _json(result) if as_json else typer.echo("\n".join(result.sentences))
+
+
+def _row(shown: dict[str, Any], as_json: AsJson = False) -> None:
+    _json(shown) if as_json else typer.echo(row_text(shown))
+
+
+def _decisions(
+    now: Decision | list[Decision | None] | None, row: str, as_json: AsJson = False
 ) -> None:
-    typer.echo(json.dumps(shown) if as_json else row_text(shown))
-
-
-def _decisions(now: Decision | list[Decision | None] | None, row: str) -> None:
-    typer.echo(
-        decisions_sentence(now) if isinstance(now, list) else decision_sentence(int(row), now)
-    )
-
-
-def _estimate(
-    found: EstimateResult,
-    as_json: Annotated[bool, typer.Option("--json", help="Print the figures as JSON.")] = False,
-) -> None:
-    typer.echo(json.dumps(asdict(found)) if as_json else "\n".join(found.sentences))
+    if as_json:
+        _json(now)
+    elif isinstance(now, list):
+        typer.echo(decisions_sentence(now))
+    else:
+        typer.echo(decision_sentence(int(row), now))
 
 
 for made in (
@@ -70,12 +72,13 @@ for made in (
     command(prefmap.check, _summary),
     command(prefmap.map, _summary),
     command(prefmap.influence, _summary),
+    command(prefmap.compare, _sentences),
     command(prefmap.show, _row),
     command(prefmap.arbitrate, _sentences),
     command(prefmap.review, lambda _: None),
     command(prefmap.decide, _decisions),
     command(prefmap.sample, _sentences),
-    command(prefmap.estimate, _estimate),
+    command(prefmap.estimate, _sentences),
     command(prefmap.export, _sentences),
     command(prefmap.trial, _sentences),
     command(prefmap.rescore, _sentences),

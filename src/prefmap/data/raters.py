@@ -65,12 +65,13 @@ def merge_raters(
 def _with_votes(
     first: Record, others: list[Record], raters: Mapping[int, tuple[str, str]]
 ) -> Record:
-    """A rater who votes twice counts once, with the later vote."""
-    leans = {}
+    """Of a rater's votes on the responses in one order, the last counts."""
+    cast = {}
     for record in (first, *others):
         if (lean := lean_of(record.labels)) is not None:
-            turned = -1 if record.texts != first.texts else 1
-            leans[raters[record.row][0]] = turned * lean * (record.strength or 1) + 0.0
-    votes = tuple(Vote(*own) for own in leans.items())
+            rater, turned = raters[record.row][0], record.texts != first.texts
+            lean = (-lean if turned else lean) * (record.strength or 1) + 0.0
+            cast[rater, turned] = Vote(rater, lean, turned)
+    votes = tuple(cast.values())
     labels, strength = majority(votes)
     return replace(first, labels=labels, votes=votes, strength=strength)

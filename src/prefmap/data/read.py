@@ -10,6 +10,7 @@ from typing import Any
 from prefmap import collector
 from prefmap.data import context
 from prefmap.data.columns import ColumnNames, opened
+from prefmap.data.consensus import with_weighted_labels
 from prefmap.data.layouts.detect import FAMILIES, Family, detect
 from prefmap.data.layouts.layout import Layout
 from prefmap.data.messages import as_turns
@@ -19,7 +20,7 @@ from prefmap.data.sources import Source, open_source
 from prefmap.data.unread import is_note, tell_apart, unread_text
 from prefmap.errors import InputError
 from prefmap.progress import note
-from prefmap.records import Kind, Labels, Record, response_text
+from prefmap.records import Kind, Labels, Record, Scale, response_text
 from prefmap.settings import ReadOptions
 from prefmap.store.files import input_copy
 from prefmap.store.findings import READING, Input
@@ -36,7 +37,7 @@ class Reader:
     def __init__(
         self, source: Source, options: ReadOptions, families: Sequence[Family] = FAMILIES
     ) -> None:
-        self.source, self.limit = source, options.limit
+        self.source, self.limit, self.consensus = source, options.limit, options.consensus
         self.names = ColumnNames(options.columns)
         self.layout = detect(source, self.names, options, families)
         self._texts = self.layout.texts.union(REFERENCES)
@@ -128,6 +129,7 @@ class Dataset:
             with_media=sum(bool(record.media) for record in self.records),
             merged=len(self.merged),
             with_votes=sum(len(record.votes) > 1 for record in self.records),
+            scale=Scale.of(self.records),
             reads_part=self.layout.reads_part,
         )
 
@@ -182,6 +184,8 @@ def read_all(reader: Reader) -> Dataset:
             "layout, name the columns with --columns."
         )
     records, merged = merge_raters(records, raters)
+    if reader.consensus == "weighted":
+        records = with_weighted_labels(records)
     records = tell_apart(records, unread)
     return Dataset(reader.source, reader.layout, records, set_aside, merged, list(unread_columns))
 

@@ -55,7 +55,10 @@ def checked(content: object) -> dict[str, Any] | BadRow:
     if isinstance(content, BadRow):
         return content
     if not isinstance(content, dict):
-        return BadRow(f"it is {quote(content)}, not an object with named columns")
+        return BadRow(
+            f"it is {'a list' if isinstance(content, list) else 'a single value'}, not an object "
+            "with named columns"
+        )
     try:
         return content if _size(content, 0) <= MAX_ROW_CHARACTERS else BadRow(TOO_LONG)
     except UnicodeEncodeError:

@@ -39,7 +39,7 @@ def axes(group: Ints, scores: Floats, points: int) -> Axes:
 
 def regions(quality: Floats, variability: Floats) -> Ints:
     """Each point's index in REGIONS. Ties go by the order of the points."""
-    placed = np.flatnonzero(~np.isnan(variability))
+    placed = np.flatnonzero(~np.isnan(quality + variability))
     by_variability = placed[np.argsort(variability[placed], kind="stable")]
     steady = np.sort(by_variability[: 2 * len(placed) // 3])
     by_quality = steady[np.argsort(quality[steady], kind="stable")]

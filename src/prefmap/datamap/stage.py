@@ -1,5 +1,6 @@
 """The `score` stage: the data map, and what it says of its scorers."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from itertools import combinations
 from typing import Any
@@ -7,7 +8,7 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from prefmap.arrays import Floats, Ints
+from prefmap.arrays import Floats, Ints, Mask
 from prefmap.datamap import axes
 from prefmap.datamap.agreement import label_agreement, rank_correlation
 from prefmap.datamap.scorers import score_all
@@ -28,15 +29,24 @@ class DataMap:
 def draw_map(scoring: Scoring) -> DataMap:
     by_scorer = score_all(scoring, scoring.options.scorers)
     responses, scores = scoring.responses, axes.combine(list(by_scorer.values()))
-    measures, region = place(responses, scores)
+    no_level = without_level(scoring, by_scorer)
+    measures, region = place(responses, scores, no_level)
+    if no_level.any():  # Only the differences between such responses mean anything.
+        apart = np.where(
+            np.isnan(measures["margin"])[responses.group], np.nan, responses.centered(scores)
+        )
+        shown = np.where(no_level[responses.record], apart, scores)
+    else:
+        shown = scores
     quality, variability = measures["quality"], measures["variability"]
     own_region = region[responses.point]
     columns = {
         "scores": pa.ListArray.from_arrays(
-            responses.starts.astype("i"), pa.array(scores, from_pandas=True)
+            responses.starts.astype("i"), pa.array(shown, from_pandas=True)
         ),
         **{name: values[responses.point] for name, values in measures.items()},
         "region": pa.array(axes.REGIONS).take(pa.array(own_region, mask=own_region < 0)),
+        "no_level": pa.array(no_level, mask=~no_level),
     }
     best_rows, worst_rows = _extremes(responses, measures)
     findings = Map(
@@ -60,12 +70,18 @@ def draw_map(scoring: Scoring) -> DataMap:
         tied=axes.tied(quality, variability, region),
         unscored=int(np.isnan(scores).sum()),
         shortened=scoring.features.shortened if "head" in by_scorer else 0,
-        level=scoring.level if "head" in by_scorer else None,
+        level=scoring.level if "head" in by_scorer and not no_level.all() else None,
+        no_level=int(no_level.sum()),
     )
     return DataMap(by_scorer, columns, findings)
 
 
-def place(responses: Responses, scores: Floats) -> tuple[dict[str, Floats], Ints]:
+def without_level(scoring: Scoring, scorers: Iterable[str]) -> Mask:
+    """The records that get no quality. Any scorer but the head has a level of its own."""
+    return scoring.no_level if list(scorers) == ["head"] else np.zeros(len(scoring.records), bool)
+
+
+def place(responses: Responses, scores: Floats, no_level: Mask) -> tuple[dict[str, Floats], Ints]:
     """Each point's measures and its region. Points that are all equal have no regions."""
     group, labels, points = responses.group, responses.labels, responses.points
     quality, variability = axes.axes(group, scores, points)
@@ -78,6 +94,8 @@ def place(responses: Responses, scores: Floats) -> tuple[dict[str, Floats], Ints
         "s_corr": axes.s_corr(group, checked, scores, points, centered=False),
         "s_corr_centered": axes.s_corr(group, checked, scores, points, centered=True),
     }
+    for name in ("quality", "s_corr"):
+        measures[name][responses.point[no_level]] = np.nan
     if axes.all_equal(quality, variability):
         return measures, np.full(points, axes.NO_REGION)
     return measures, axes.regions(quality, variability)

@@ -1,10 +1,11 @@
-"""Dropping rows by their suspicion: a share of them, or down to an error rate."""
+"""Dropping rows in bulk: by a check, by their suspicion, or down to an error rate."""
 
 from dataclasses import dataclass
 
 import numpy as np
 
 from prefmap.arrays import Floats, Ints
+from prefmap.checks.names import ABOUT_LABELS, ANY_FAULT, ASKED_FOR_BY, checks_named, refuse_unknown
 from prefmap.errors import InputError, NeedsVerb
 from prefmap.exporting.changes import Changes
 from prefmap.intervals import Interval
@@ -36,6 +37,19 @@ def drop_suspects(run: RunFolder, changes: Changes, share: float) -> None:
     worst = rows[np.argsort(-suspicion[rows], kind="stable")]
     for row in worst[suspicion[worst] > 0][: round(share * len(rows))].tolist():
         changes.drop(row, "suspect", f"its suspicion is {suspicion[row]:.3f}")
+
+
+def drop_failing(run: RunFolder, changes: Changes, name: str) -> None:
+    """A person's decision settles a conflict of labels, but not a leak or junk."""
+    refuse_unknown("--drop-failing", name)
+    if name != ANY_FAULT and name not in (run.manifest.checks or {}):
+        if option := ASKED_FOR_BY.get(name):
+            raise InputError(f"--drop-failing {name}: run check again with {option} first.")
+        raise NeedsVerb(f"{run.path} was made before there was a check {name}.", "check")
+    for check in checks_named(name):
+        spared = changes.settled if check in ABOUT_LABELS else set()
+        for row in sorted((changes.kept.keys() & run.failing(check).tolist()) - spared):
+            changes.drop(row, "failed_check", check)
 
 
 @dataclass(frozen=True)

@@ -71,7 +71,7 @@ def clean(run: RunFolder, decisions: Mapping[int, Decision], flip: bool) -> Chan
             if row not in changes.kept:
                 continue
             key = _key_as_written(record, changes.kept[row])
-        if row not in settled and (fault := _untrainable(changes.kept[row])):
+        if row not in settled and (fault := untrainable(changes.kept[row])):
             changes.drop(row, fault, "nothing can be learnt from it")
         elif first_with.setdefault(key, row) != row:
             changes.drop(row, "duplicate", f"the same as row {first_with[key]}")
@@ -100,7 +100,7 @@ def _apply(decision: Decision, record: Record, flip: bool, changes: Changes) -> 
         changes.log[row] = entry | source | {"old_labels": record.labels, "new_labels": labels}
 
 
-def _untrainable(record: Record) -> str | None:
+def untrainable(record: Record) -> str | None:
     """One bad response among several doesn't cost a row that still gives a pair."""
     texts = list(map(bare, record.texts))
     if all(texts) and len(set(texts)) == len(texts):

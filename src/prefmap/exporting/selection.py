@@ -17,6 +17,7 @@ from prefmap.settings import SelectOptions
 from prefmap.store.folder import RunFolder
 
 COLUMNS = "quality", "variability", "margin", "base", "uniqueness", "adv_e", "adv_delta", "z"
+BY_QUALITY = *axes.REGIONS, "high_quality"
 NEEDS = {"influence": ("influence", "an influence graph"), "random": None, "confident": None}
 
 
@@ -30,6 +31,7 @@ def select_rows(run: RunFolder, changes: Changes, options: SelectOptions) -> lis
     names = run.values("region")
     region = [axes.REGIONS.index(names[row]) if names[row] else axes.NO_REGION for row in rows]
     columns = {name: run.numbers(name)[rows] for name in COLUMNS} | {"region": np.array(region)}
+    columns["no_level"] = run.has("no_level")[rows]
     if options.select == "confident":
         # As labelled after any correction, since the share that the longer response wins is kept.
         responses = Responses([changes.kept[row] for row in rows.tolist()])
@@ -55,6 +57,8 @@ def choose(responses: Responses, columns: Mapping[str, Any], options: SelectOpti
         if options.balance and "quality" in part:  # Each source gets regions of its own.
             part["region"] = axes.regions(part["quality"], part["variability"])
         kept.append(own[_choose_among(len(own), part, options, rng)])
+        if options.select in BY_QUALITY and len(unplaced := own[part["no_level"]]):
+            kept.append(selection.take(rng.permutation(unplaced), options.keep))
     return np.isin(unit, np.concatenate(kept))
 
 
@@ -67,6 +71,12 @@ def _by_point(responses: Responses, suspicion: Floats) -> dict[str, Floats]:
 
 
 def _refuse_a_choice_by_row_number(rule: str, columns: Mapping[str, Any]) -> None:
+    if rule in BY_QUALITY and columns["no_level"].all():
+        raise InputError(
+            f"--select {rule} needs each prompt's quality, and prefmap's own scale holds only for "
+            "English. Take --select confident, or make the map with a --scorer that reads this "
+            "data, such as reward:MODEL."
+        )
     if rule == "high_quality" and axes.all_equal(columns["quality"]):
         raise InputError(
             "--select high_quality has nothing to go by: every prompt has the same quality. Make "

@@ -82,8 +82,10 @@ def _exact(vectors: Vectors, queries: Ints, k: int) -> Neighbors:
 
 def _approximate(vectors: Vectors, queries: Ints, k: int) -> Neighbors:
     rng = np.random.default_rng(0)
-    centers = _cluster(vectors, 2 * int(len(vectors) ** 0.5), rng)
-    cells = _nearest_centers(vectors, centers, 1)[:, 0]
+    count = 2 * int(len(vectors) ** 0.5)
+    fitted = vectors[rng.permutation(len(vectors))[: count * ROWS_PER_CENTER]]
+    centers = cluster(fitted, count, CLUSTERING_ROUNDS)
+    cells = nearest_centers(vectors, centers, 1)[:, 0]
     sample = rng.choice(len(queries), SAMPLE, replace=False)
     truth = _exact(vectors, queries[sample], k).indices
     ranks = np.argsort(np.argsort(-vectors[queries[sample]] @ centers.T, axis=1), axis=1)
@@ -107,7 +109,7 @@ def _search_cells(
     with progress.bar("Finding neighbours", len(queries)) as advance:
         for start in range(0, len(queries), QUERIES_AT_ONCE):
             places = by_cell[start : start + QUERIES_AT_ONCE]
-            visits = _nearest_centers(vectors[queries[places]], centers, reach)
+            visits = nearest_centers(vectors[queries[places]], centers, reach)
             best = _Best(vectors, queries[places], k)
             # The nearest cell first: after it, few others can improve on what a query has.
             for part in (visits[:, :1], visits[:, 1:]):
@@ -125,7 +127,7 @@ def _by_value(values: Ints, size: int) -> list[Ints]:
     )
 
 
-def _nearest_centers(vectors: Vectors, centers: Vectors, count: int) -> Ints:
+def nearest_centers(vectors: Vectors, centers: Vectors, count: int) -> Ints:
     blocks = []
     for start in range(0, len(vectors), BLOCK):
         closeness = vectors[start : start + BLOCK] @ centers.T
@@ -136,14 +138,13 @@ def _nearest_centers(vectors: Vectors, centers: Vectors, count: int) -> Ints:
     return np.vstack(blocks)
 
 
-def _cluster(vectors: Vectors, count: int, rng: np.random.Generator) -> Vectors:
+def cluster(sample: Vectors, count: int, rounds: int) -> Vectors:
     """k-means on the sphere, over a sample."""
     from scipy.sparse import csr_array  # Slow to load, and only large data gets here.
 
-    sample = vectors[rng.permutation(len(vectors))[: count * ROWS_PER_CENTER]]
     centers = sample[:count]
-    for _ in range(CLUSTERING_ROUNDS):
-        places = _nearest_centers(sample, centers, 1)[:, 0], np.arange(len(sample))
+    for _ in range(rounds):
+        places = nearest_centers(sample, centers, 1)[:, 0], np.arange(len(sample))
         sums = csr_array((np.ones(len(sample), "f"), places), (count, len(sample))) @ sample
         centers = sums / np.linalg.norm(sums, axis=1, keepdims=True).clip(1e-12)
     return centers

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from typing import TYPE_CHECKING, Any
 
@@ -18,6 +18,7 @@ if TYPE_CHECKING:
     from prefmap.models.runtime import Runtime
     from prefmap.models.scorers.bertscore import BertScore
     from prefmap.models.scorers.embedder import Embedder
+    from prefmap.models.scorers.encoder import Encoder
     from prefmap.models.scorers.reward import RewardModel
     from prefmap.models.source import Source
 
@@ -29,6 +30,7 @@ class Preset:
     bertscore: str
     scorer: str
     influence: str
+    encoder: str | None = None  # Reads responses for the head, where `model` can't.
 
 
 PRESETS = {
@@ -47,14 +49,25 @@ PRESETS = {
         influence="full",
     ),
 }
+MULTILINGUAL = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
+# What a preset changes for data that is not all in English. Qwen's models read many languages.
+FOR_OTHER_LANGUAGES: dict[str, dict[str, Any]] = {
+    name: {"bertscore": "google-bert/bert-base-multilingual-cased"} for name in PRESETS
+}
+FOR_OTHER_LANGUAGES["cpu"] |= {"embedder": MULTILINGUAL, "encoder": MULTILINGUAL}
 
 
 class Catalog:
     """torch is imported inside the methods, so that a verb that runs no model never loads it."""
 
     def __init__(
-        self, options: ModelOptions, cache: Cache, cluster: "Cluster | None" = None
+        self,
+        options: ModelOptions,
+        cache: Cache,
+        cluster: "Cluster | None" = None,
+        multilingual: bool = False,
     ) -> None:
+        self._multilingual = multilingual
         self.options, self.cache, self.cluster, self.usage = options, cache, cluster, Usage()
         self.has_server = isinstance(options, ClusterOptions) and options.server is not None
         self.used: dict[str, dict[str, Any]] = {}  # Each model that was asked for, by its role.
@@ -62,7 +75,9 @@ class Catalog:
 
     @classmethod
     @contextmanager
-    def open(cls, options: ModelOptions, cache: Cache) -> Iterator["Catalog"]:
+    def open(
+        cls, options: ModelOptions, cache: Cache, multilingual: bool = False
+    ) -> Iterator["Catalog"]:
         """A cluster is joined here, so that a bad address fails before any long stage."""
         with ExitStack() as joined:
             cluster = None
@@ -70,11 +85,12 @@ class Catalog:
                 from prefmap.models.remote.cluster import join
 
                 cluster = joined.enter_context(join(options.ray))
-            yield cls(options, cache, cluster)
+            yield cls(options, cache, cluster, multilingual)
 
     @cached_property
     def preset(self) -> Preset:
-        return PRESETS[self.options.preset or ("gpu" if self._hardware.has_gpu() else "cpu")]
+        name = self.options.preset or ("gpu" if self._hardware.has_gpu() else "cpu")
+        return replace(PRESETS[name], **FOR_OTHER_LANGUAGES[name] if self._multilingual else {})
 
     @cached_property
     def runtime(self) -> "Runtime":
@@ -109,6 +125,11 @@ class Catalog:
         with self.usage.loading():
             from prefmap.models.scorers.embedder import Embedder
         return self._model(Embedder, self.options.embedder or self.preset.embedder, "embedder")
+
+    def encoder(self, name: str) -> "Encoder":
+        with self.usage.loading():
+            from prefmap.models.scorers.encoder import Encoder
+        return self._model(Encoder, name, "encoder")
 
     def reward_model(self, name: str, role: str) -> "RewardModel":
         with self.usage.loading():

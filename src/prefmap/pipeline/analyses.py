@@ -1,5 +1,6 @@
 """The verbs that run models on data, each as the list of its stages."""
 
+from collections import Counter
 from contextlib import nullcontext
 
 import numpy as np
@@ -7,6 +8,9 @@ import pyarrow as pa
 
 from prefmap.arrays import Vectors
 from prefmap.calls import AuditCall, InfluenceCall, MapCall
+from prefmap.causes.columns import TOPIC
+from prefmap.causes.slices import slice_columns
+from prefmap.causes.topics import find_topics
 from prefmap.datamap.scorers import reads_no_text, refuse_unknown
 from prefmap.datamap.scoring import Scoring
 from prefmap.datamap.stage import DataMap, draw_map
@@ -23,6 +27,7 @@ from prefmap.report.sentences.reasons import reasons_column
 from prefmap.responses import Responses
 from prefmap.settings import AuditOptions, InfluenceOptions, MapOptions, Options, PilotOptions
 from prefmap.store.draft import Draft
+from prefmap.store.findings import Topics
 from prefmap.store.manifest import Origin, SearchTiming, Skipped
 from prefmap.suspects.opposed import most_opposed
 from prefmap.suspects.pilot import run_pilot
@@ -58,6 +63,7 @@ def audit(call: AuditCall) -> None:
         models.embedder()  # A wrong name should stop the run now, not after the map.
         data_map = _map(run, scoring)
         vectors = _embed(run, scoring.responses, models)
+        _topics(run, scoring.responses, vectors)
         graph = (
             _graph(run, nodes, vectors) if _is_worth_a_graph(run, nodes, vectors, call) else None
         )
@@ -81,6 +87,20 @@ def _map(run: Draft, scoring: Scoring) -> DataMap:
 def _embed(run: Draft, responses: Responses, models: Catalog) -> Vectors:
     with timed(run, "embed", models.usage):
         return embed_prompts(responses, models)
+
+
+def _topics(run: Draft, responses: Responses, vectors: Vectors) -> None:
+    """Where they were asked for, or the data has no column to be broken down by."""
+    run.clear("topics")
+    by = run.manifest.results["checks"].settings["by"]
+    is_wanted = TOPIC in by or not (by or run.manifest.useful_columns)
+    if (
+        is_wanted
+        and TOPIC not in slice_columns(run)
+        and (names := find_topics(responses.records, vectors))
+    ):
+        found = {"topics": Topics(rows=dict(Counter(names).most_common()))}
+        run.store("topics", found, Origin(), {TOPIC: names}, rows=responses.rows)
 
 
 def _is_worth_a_graph(run: Draft, nodes: Nodes, vectors: Vectors, call: AuditCall) -> bool:
@@ -137,7 +157,10 @@ def _rank(
     queued, opposed = np.array(list(found.reasons), np.int64), np.full(len(rows), -1)
     with timed(run, "neighbors", computed=len(queued)) if graph is None else nullcontext():
         opposed[queued] = most_opposed(queued, evidence, call.k)
+    similarity = np.full(len(rows), np.nan)
+    similarity[queued] = np.einsum("ij,ij->i", vectors[queued], vectors[opposed[queued]])
     columns = {
+        "neighbor_similarity": np.where(opposed < 0, np.nan, similarity),
         "suspicion": found.suspicion,
         "reasons": reasons_column(found.reasons, len(rows)),
         "neighbor": pa.array(rows[opposed], mask=opposed < 0),

@@ -2,10 +2,13 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import replace
+from pathlib import Path
 
 import pyarrow as pa
 
-from prefmap.calls import ArbitrateCall, DecideCall
+from prefmap import progress
+from prefmap.calls import ArbitrateCall, DecideCall, Place
 from prefmap.errors import InputError, NeedsVerb
 from prefmap.judging.budget import Budget
 from prefmap.judging.cases import candidate_rows, draw_cases
@@ -21,7 +24,7 @@ from prefmap.report.sentences.judge import funnel_sentence
 from prefmap.sampling.questions import can_be_asked
 from prefmap.sampling.stage import answers_of
 from prefmap.settings import ModelOptions, by_name
-from prefmap.store.decisions import Decision, Undo, persons_decision
+from prefmap.store.decisions import Decision, DecisionLog, Undo, disagreements, persons_decision
 from prefmap.store.draft import Draft
 from prefmap.store.files import CALLS
 from prefmap.store.manifest import Origin
@@ -89,18 +92,18 @@ def _weigh(run: Draft, judging: Judging, call: ArbitrateCall, budget: int) -> Ar
 def decide(call: DecideCall) -> Decision | list[Decision | None] | None:
     rows = [call.row] if isinstance(call.row, int) else [int(row) for row in call.row]
     with editing(call.run_path) as run:
-        in_force, lapsed = run.decisions() if call.action == "undo" else ({}, [])
+        in_force, lapsed = run.decisions()
+        disputed = disagreements(run.log.standing(), in_force)
         _ = run.records  # Read once, and not for each row.
         records = [run.record(row) for row in rows]
         for row, record in dict(zip(rows, records, strict=True)).items():
             if record is None:
                 raise InputError(f"Row {row} could not be read, so no export has it anyway.")
             if call.action != "undo":
-                is_copy = record.row in run.copies
+                is_copy, by = record.row in run.copies, (call.who, call.reason)
+                made = persons_decision(record, call.action, call.label, is_copy, run.scale, *by)
                 run.entries.append(
-                    persons_decision(
-                        record, call.action, call.label, is_copy, call.who, call.reason
-                    )
+                    replace(made, role="settles") if record.row in disputed else made
                 )
             elif undone := in_force.get(record.row) or next(
                 (o for o in lapsed if o.row == row), None
@@ -112,3 +115,11 @@ def decide(call: DecideCall) -> Decision | list[Decision | None] | None:
         in_force, _ = run.decisions()
         now = [in_force.get(record.row) for record in records if record]
         return now[0] if isinstance(call.row, int) else now
+
+
+def show_any_decisions(run_path: Place, since: str) -> None:
+    """Brings report.html up to date after a review."""
+    if DecisionLog(Path(run_path).expanduser()).version() != since:
+        progress.note("Every decision is saved. Writing them into the report.")
+        with editing(run_path) as run:
+            save(run)

@@ -12,6 +12,7 @@ from prefmap.errors import InputError
 from prefmap.exporting import bulk, columns
 from prefmap.exporting.bulk import ErrorsLeft
 from prefmap.exporting.changes import Changes, clean
+from prefmap.exporting.neutral import Evened, neutralize
 from prefmap.exporting.result import ExportResult
 from prefmap.exporting.rows import output_rows
 from prefmap.exporting.target import Target
@@ -21,7 +22,7 @@ from prefmap.report.sentences import estimate as estimate_words
 from prefmap.report.sentences import export as words
 from prefmap.sampling.stage import Estimated, answers_of
 from prefmap.settings import SelectOptions
-from prefmap.store.decisions import Decision
+from prefmap.store.decisions import Decision, disagreements
 from prefmap.store.draft import Draft
 from prefmap.store.findings import Selection
 from prefmap.store.folder import RunFolder
@@ -42,11 +43,11 @@ def export(call: ExportCall) -> ExportResult:
         table = _as_of_now(run, decisions, estimated) if reads_columns else run.table
         rows, shift = output_rows(data, reader, changes, call, table), []
         errors = ErrorsLeft(estimated, changes) if estimated else None
-        before = list(changes.kept.values())
+        before, evened = list(changes.kept.values()), []
         if call.bulk_rules and before:
             from prefmap.exporting.drift import drift  # SciPy takes a while to load.
 
-            _apply_rules(run, table, reader, changes, errors, call)
+            evened = _apply_rules(run, table, reader, changes, errors, call)
             rows = output_rows(data, reader, changes, call, table)
             shift = drift(run, before, changes.kept, call.balance) if changes.kept else []
         if not changes.kept:
@@ -60,7 +61,7 @@ def export(call: ExportCall) -> ExportResult:
                 save(run)
         kept, dropped = changes.kept_rows, changes.dropped
         # The sample says how errors go with suspicion, and not with what another rule picks by.
-        errors = None if call.select or call.where else errors
+        errors = None if call.select or call.where or call.neutralize else errors
         result = ExportResult(
             target.path,
             target.log,
@@ -73,7 +74,9 @@ def export(call: ExportCall) -> ExportResult:
             pairs_left_out=changes.pairs_left_out,
             leaked=[row for row in run.failing(*LEAKS).tolist() if row in changes.kept],
             lapsed=lapsed,
+            disagreements=list(disagreements(run.log.standing(), decisions)),
             drift=shift,
+            evened=evened,
             error=errors.rate if errors else None,
         )
         told = words.cleaned_by(call.select, shift, run.manifest)
@@ -111,7 +114,9 @@ def _apply_rules(
     changes: Changes,
     errors: ErrorsLeft | None,
     call: ExportCall,
-) -> None:
+) -> list[Evened]:
+    for name in call.drop_failing:
+        bulk.drop_failing(run, changes, name)
     if call.where is not None:
         passed = columns.passing(run, table, reader, call.where)
         changes.keep_only(passed, "filtered", f"it fails {call.where}")
@@ -121,12 +126,14 @@ def _apply_rules(
         from prefmap.exporting.selection import select_rows  # SciPy takes a while to load.
 
         changes.keep_only(select_rows(run, changes, call), "not_selected", f"outside {call.select}")
+    evened = neutralize(run, changes, call.neutralize) if call.neutralize and changes.kept else []
     if call.max_error is not None:
         if errors is None:
             raise InputError(f"--max-error needs an error rate. {estimate_words.no_answers(run)}")
         if errors.rate.value > call.max_error:
             bulk.require_ranking(run, "--max-error")
         errors.drop_down_to(call.max_error)
+    return evened
 
 
 def _store_selection(run: Draft, found: Selection, call: ExportCall) -> None:

@@ -5,7 +5,12 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
+from prefmap.arrays import Ints
 from prefmap.calls import CheckCall
+from prefmap.causes.columns import resolve, useful_columns, values_by
+from prefmap.causes.pairs import Pairs, prompt_numbers
+from prefmap.causes.raters import rate_raters
+from prefmap.causes.shortcuts import find_shortcuts
 from prefmap.checks.plan import plan_checks
 from prefmap.checks.stage import run_checks
 from prefmap.data.read import Reader, read, read_all
@@ -57,10 +62,15 @@ def analysis(verb: str, call: CheckCall, may_score_graph: bool = False) -> Itera
         if not source.files and not run.has_copy_of_input():
             run.texts[given.files[0]] = source.lines()
         run.manifest.stages["read"] = Timing(seconds=seconds, computed=dataset.row_count, cached=0)
-        refuse_to_lose(_check(run, call, earlier))
+        refuse_to_lose(_check(run, call, earlier, makes_topics=verb == "audit"))
         yield run
         refuse_to_lose(lost(had, run.manifest.results))
         save(run, had)
+
+
+def check(call: CheckCall) -> None:
+    with analysis("check", call):
+        pass
 
 
 def _earlier_run(path: Path, overwrite: bool) -> Draft | None:
@@ -72,22 +82,35 @@ def _earlier_run(path: Path, overwrite: bool) -> Draft | None:
         raise
 
 
-def _check(run: Draft, call: CheckCall, earlier: Draft | None) -> list[str]:
+def _check(run: Draft, call: CheckCall, earlier: Draft | None, makes_topics: bool) -> list[str]:
     """Gives the earlier checks that could be neither kept nor repeated."""
     before = earlier.manifest.results["checks"] if earlier else Origin()
     plan = plan_checks(call, before, has_findings=run is earlier)
-    with timed(run, "check", computed=len(run.records)):
-        found = run_checks(run.records, run.kind, plan.options)
-        found.failing.update({name: set(run.failing(name).tolist()) for name in plan.kept})
-    findings = {"checks": found.counts, "length_bias": found.length_bias}
-    run.store(
-        "checks",
-        findings,
-        plan.origin,
-        {"issues": found.issues(len(run.table))},
-        rows=range(len(run.table)),
-    )
+    records, given = run.records, run.manifest.input
+    by = resolve(plan.options.by, records, makes_topics or "topics" in run.manifest.results)
+    plan.origin.settings["by"] = by
+    with timed(run, "check", computed=len(records)):
+        found, prompts = run_checks(records, run.kind, plan.options), prompt_numbers(records)
+        found.failing.update({name: run.partners(name) for name in plan.kept})
+    given.languages = found.languages
+    findings = {
+        "checks": found.counts,
+        "length_bias": found.length_bias,
+        "useful_columns": useful_columns(records, given, by),
+    }
+    columns = found.columns(len(run.table))
+    columns["prompt_id"] = run.by_row(run.rows, prompts)
+    columns["by"] = run.by_row(run.rows, values_by(by, records))
+    run.store("checks", findings, plan.origin, columns, rows=range(len(run.table)))
+    _find_causes(run, prompts)
     return ["leaks"] * plan.loses_leaks
+
+
+def _find_causes(run: Draft, prompts: Ints) -> None:
+    with timed(run, "shortcuts", computed=len(run.records)):
+        found, raters = find_shortcuts(Pairs(run.records, prompts)), rate_raters(run.records)
+    findings = {"shortcuts": found.found, "surface": found.surface, "raters": raters}
+    run.store("shortcuts", findings, Origin(), {"shortcuts": found.column})
 
 
 def reopen_input(run: RunFolder) -> Reader:

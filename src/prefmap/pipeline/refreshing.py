@@ -3,6 +3,7 @@
 import numpy as np
 import pyarrow as pa
 
+from prefmap.causes.slices import find_slices, slice_columns
 from prefmap.judging.evidence import Call, Prior, evidence, weights, with_evidence
 from prefmap.report.sentences.budget import reasons_with_judges
 from prefmap.sampling.stage import Estimated, answers_of
@@ -18,6 +19,15 @@ def refresh(run: Draft) -> None:
     answers = answers_of(run, run.entries)
     if "calls" in run.manifest.results or "judge_evidence" in run.table.column_names:
         _weigh_judges(run, prior_of(run, answers))
+    _estimate(run, answers)
+    if slice_columns(run):
+        slices = find_slices(run, prior_of(run, answers).wrong)
+        run.store("slices", {"slices": slices}, Origin())
+    else:
+        run.clear("slices")
+
+
+def _estimate(run: Draft, answers: dict[int, Decision]) -> None:
     if not answers:
         run.clear("estimate")
         return

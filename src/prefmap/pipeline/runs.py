@@ -20,6 +20,7 @@ from prefmap.report.wording import add_sentences
 from prefmap.settings import ModelOptions
 from prefmap.store import lock, transaction
 from prefmap.store.cache import Cache
+from prefmap.store.decisions import disagreements
 from prefmap.store.draft import Draft
 from prefmap.store.files import CACHE
 from prefmap.store.folder import RunFolder
@@ -51,7 +52,11 @@ def editing(path: Place) -> Iterator[Draft]:
 
 @contextmanager
 def models_for(run: RunFolder, options: ModelOptions) -> Iterator[Catalog]:
-    with Cache.open(run.path / CACHE) as cache, Catalog.open(options, cache) as models:
+    multilingual = run.manifest.input.is_multilingual
+    with (
+        Cache.open(run.path / CACHE) as cache,
+        Catalog.open(options, cache, multilingual) as models,
+    ):
         yield models
 
 
@@ -72,6 +77,7 @@ def timed(run: Draft, stage: str, usage: Usage | None = None, computed: int = 0)
 def save(run: Draft, had: list[str] | None = None) -> None:
     """All of the run and its report, or nothing. `had` are the results that were there before."""
     decisions, run.manifest.lapsed_decisions = run.decisions(run.entries)
+    run.manifest.disagreements = list(disagreements(run.log.standing(run.entries), decisions))
     actions = pa.array([decision.action for decision in decisions.values()], pa.string())
     run.set_column("decision", list(decisions), actions)
     run.count_confirmed(decisions)
@@ -81,7 +87,7 @@ def save(run: Draft, had: list[str] | None = None) -> None:
         with transaction.Transaction(run.path) as files:
             run.manifest.stages.pop("report", None)
             with timed(run, "report", computed=len(run.table)):
-                stage_report(run, files)
+                stage_report(run, decisions, files)
             run.commit(files)
     except OSError as error:
         landed = transaction.is_pending(run.path)

@@ -1,6 +1,6 @@
 """All that the page shows about a row once it is opened: its text, evidence and neighbours."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from typing import Any
 
 import numpy as np
@@ -8,7 +8,9 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from prefmap.records import Record
+from prefmap.store.decisions import Decision
 from prefmap.store.files import EDGES
+from prefmap.store.findings import SIMILAR
 from prefmap.store.folder import RunFolder
 
 ROWS_PER_BATCH = 250
@@ -19,14 +21,21 @@ EVIDENCE = (
     "scores",
     "reasons",
     "neighbor",
+    "neighbor_similarity",
+    "partners",
     "candidates",
     "verdict_fault",
     "verdict_reason",
 )
 
 
-def detail_batches(run: RunFolder, rows: NDArray[np.int64]) -> Iterator[list[dict[str, Any]]]:
-    """The details of `rows`, in their order, made only as they are asked for."""
+def detail_batches(
+    run: RunFolder, rows: NDArray[np.int64], decisions: Mapping[int, Decision] | None = None
+) -> Iterator[list[dict[str, Any]]]:
+    """The details of `rows`, in their order, made only as they are asked for.
+
+    With `decisions` they are for the file, which holds none of the data's other columns.
+    """
     records = run.records_at(rows)
     teachers = Links(run, rows, "student", "teacher")
     students = Links(run, rows, "teacher", "student")
@@ -36,7 +45,12 @@ def detail_batches(run: RunFolder, rows: NDArray[np.int64]) -> Iterator[list[dic
         for found in batch.to_pylist():
             row = found["row"]
             found |= {"teachers": teachers.of(row), "students": students.of(row)}
-            found |= _content(records[row]) if row in records else {}
+            if (found.pop("neighbor_similarity", None) or 0) < SIMILAR:
+                found["neighbor"] = None
+            if record := records.get(row):
+                found |= _content(record) | (_private(record) if decisions is None else {})
+            if decisions and (own := decisions.get(row)):
+                found["decision"] = {"action": own.action, "labels": own.labels, "by": own.by}
             details.append({name: value for name, value in found.items() if value is not None})
         yield details
 
@@ -46,10 +60,13 @@ def _content(record: Record) -> dict[str, Any]:
         "prompt": [(turn.role, turn.text) for turn in record.prompt],
         "responses": record.texts,
         "labels": record.labels,
-        "ends": record.best_and_worst,
-        "reference": record.reference,
-        "columns": record.columns or None,
     }
+
+
+def _private(record: Record) -> dict[str, Any]:
+    """As text, since a browser would round a large integer."""
+    columns = {name: str(own) for name, own in record.columns.items() if own is not None}
+    return {"reference": record.reference, "columns": columns or None}
 
 
 class Links:
@@ -66,6 +83,8 @@ class Links:
 
     def of(self, row: int) -> dict[str, Any] | None:
         """How many links a row has, and those with the lowest and the highest shifts."""
+        if not len(self._near):
+            return None
         start, stop = self._near.searchsorted([row, row + 1]).tolist()
         if start == stop:
             return None

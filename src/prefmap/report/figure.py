@@ -9,6 +9,8 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.ticker import MaxNLocator
 
+from prefmap.report.sentences.datamap import point_noun
+from prefmap.report.sentences.words import counted
 from prefmap.store.folder import RunFolder
 
 # Okabe and Ito's colours, and a shape each, for colour-blind readers and for grey print.
@@ -42,8 +44,8 @@ def draw_map(run: RunFolder, path: Path) -> None:
         if len(spots):
             area = np.maximum(4, 400 * counts / piles.max()) if piled else dot
             axes.scatter(spots.real, spots.imag, area, colour, marker=marker, lw=0, alpha=0.6)
-            prompts = found.regions.get(region or "")
-            label = f"{name} ({prompts:,})" if prompts else name
+            count = found.regions.get(region or "")
+            label = f"{name} ({counted(count, point_noun(run.kind))})" if count else name
             legend.append(Line2D([], [], label=label, color=colour, marker=marker, linestyle=""))
     _set_root_axis(axes, float(x[rows].max()) or 1.0)
     if borders := found.borders:

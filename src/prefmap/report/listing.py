@@ -3,6 +3,7 @@
 import numpy as np
 from numpy.typing import NDArray
 
+from prefmap.checks.names import FAULTS
 from prefmap.store.folder import RunFolder
 from prefmap.suspects.queue import queue_rows
 
@@ -20,8 +21,9 @@ def extreme_rows(run: RunFolder) -> NDArray[np.int64]:
 
 def listed_rows(run: RunFolder) -> NDArray[np.int64]:
     """The queue, then every other row that a judge, a rule or a check has pointed at."""
-    others = (run.has(column) for column in ("verdict", "candidates", "issues", "set_aside"))
-    return without_repeats(queue_rows(run), *map(np.flatnonzero, others))
+    judged = (np.flatnonzero(run.has(column)) for column in ("verdict", "candidates"))
+    broken = run.failing(*FAULTS), np.flatnonzero(run.has("set_aside"))
+    return without_repeats(queue_rows(run), *judged, *broken)
 
 
 def without_repeats(*groups: NDArray[np.int64]) -> NDArray[np.int64]:

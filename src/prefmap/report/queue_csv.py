@@ -6,6 +6,7 @@ from itertools import count
 
 from prefmap.errors import DamagedFile
 from prefmap.records import transcript
+from prefmap.report.sentences.measures import caveats
 from prefmap.report.spreadsheets import csv_bytes
 from prefmap.store.files import QUEUE
 from prefmap.store.folder import RunFolder
@@ -28,7 +29,9 @@ def stage_queue(run: RunFolder, files: Transaction) -> None:
             break
         run.manifest.edited_queues.append(name)
     if run.has("reasons").any():
-        files.path(name).write_bytes(content := _queue_csv(run))
+        files.path(name).write_bytes(
+            content := _queue_csv(run, caveats(run.manifest).get("verdict"))
+        )
         run.manifest.queue_file = name, _hash(content)
 
 
@@ -46,7 +49,7 @@ def _hash(content: bytes) -> str:
     return hashlib.sha256(content).hexdigest()
 
 
-def _queue_csv(run: RunFolder) -> bytes:
+def _queue_csv(run: RunFolder, doubt: str | None = None) -> bytes:
     rows = queue_rows(run)
     records = run.records_at(rows)
     present = [name for name in EVIDENCE if name in run.table.column_names]
@@ -55,6 +58,8 @@ def _queue_csv(run: RunFolder) -> bytes:
     lines: list[Sequence[object]] = [[*EVIDENCE, "prompt", *responses]]
     for found in run.table.select(present).take(rows).to_pylist():
         record = records[found["row"]]
+        if found.get("verdict") and doubt:
+            found["verdict"] += f" (the judge {doubt})"
         cells = [*map(found.get, EVIDENCE), transcript(record.prompt)]
         for labelled in zip(record.texts, record.labels, strict=True):
             cells += labelled

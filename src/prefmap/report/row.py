@@ -1,19 +1,29 @@
 """One row and all the evidence on it, for Python and for a terminal."""
 
-import re
 from collections import Counter
 from collections.abc import Iterator
 from typing import Any
 
+from prefmap.checks.leakage import LEAKS
 from prefmap.data.pairs import chat_messages
 from prefmap.graph.tables import probes_of
-from prefmap.report.sentences.words import counted
+from prefmap.report.sentences.measures import caveats
+from prefmap.report.sentences.words import counted, printable, rows_named
 from prefmap.store.decisions import Decision
 from prefmap.store.folder import RunFolder
 
-LAID_OUT = {"row", "prompt", "responses", "labels", "scores", "probes", "reasons"}
-# In a terminal these would be commands, not text.
-CONTROL_CHARACTERS = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f]")
+LAID_OUT = {
+    "row",
+    "prompt",
+    "responses",
+    "labels",
+    "scores",
+    "probes",
+    "reasons",
+    "prompt_id",
+    "scorer",
+    "caveats",
+}
 
 
 def row_with_evidence(run: RunFolder, row: int) -> dict[str, Any]:
@@ -28,13 +38,16 @@ def row_with_evidence(run: RunFolder, row: int) -> dict[str, Any]:
         "prompt": chat_messages(record.prompt),
         "responses": record.texts,
         "labels": list(record.labels),
+        "new_labels": list(decision.labels) if decision and decision.labels else None,
+        "scorer": run.manifest.map.scorer if run.manifest.map else None,
+        "caveats": caveats(run.manifest),
         "reference": record.reference,
         "probes": probes_of(run, record),
     }
 
 
 def row_text(shown: dict[str, Any]) -> str:
-    return CONTROL_CHARACTERS.sub(lambda found: f"\\u{ord(found[0]):04x}", "\n".join(_lines(shown)))
+    return printable("\n".join(_lines(shown)))
 
 
 def decision_sentence(row: int, now: Decision | None) -> str:
@@ -58,20 +71,42 @@ def _lines(shown: dict[str, Any]) -> Iterator[str]:
     scores = shown.get("scores") or [None] * len(shown["responses"])
     responses = zip(shown["responses"], shown["labels"], scores, strict=True)
     for number, (text, label, score) in enumerate(responses, 1):
-        yield f"\n[response {number}, label {_plain(label)}, score {_plain(score)}]\n{text}"
+        scored = f", score {_plain(score)} by {shown.get('scorer')}{_caveat('scores', shown)}" * (
+            score is not None
+        )
+        yield f"\n[response {number}, label {_plain(label)}{scored}]\n{text}"
     yield ""
     yield from shown.get("reasons") or []
     for name, value in shown.items():
         if name not in LAID_OUT and value not in (None, []):
-            yield f"{name}: {_plain(value)}"
+            yield f"{name}: {_plain(value)}{_caveat(name, shown)}"
     for probe in shown["probes"][1:]:
         yield f"teacher {probe['teacher']}: shift {probe['shift']:+.3f}"
+
+
+def _caveat(name: str, shown: dict[str, Any]) -> str:
+    said = shown.get("caveats", {})
+    rules = [f"{own['rule']}_rule" for own in shown[name]] if name == "candidates" else []
+    return "".join(
+        f" ({own} {said[own]})" if rules else f" (which {said[own]})"
+        for own in rules or [name]
+        if own in said
+    )
 
 
 def _plain(value: Any) -> str:
     if isinstance(value, dict) and "rater" in value:
         lean = value["lean"]
         return f"{value['rater']} for " + (f"response {1 if lean > 0 else 2}" if lean else "a tie")
+    if isinstance(value, dict) and {"check", "rows"} == value.keys():
+        return (
+            f"{value['check']} with "
+            f"{'test ' * (value['check'] in LEAKS)}{rows_named(value['rows'])}"
+        )
+    if isinstance(value, dict) and {"name", "wins", "losses"} == value.keys():
+        return f"{value['name']} (wins {value['wins']}, loses {value['losses']})"
+    if isinstance(value, dict):
+        return ", ".join(f"{name} {_plain(own)}" for name, own in value.items())
     if isinstance(value, list):
         return ", ".join(map(_plain, value))
     return "none" if value is None else f"{value:.4g}" if isinstance(value, float) else str(value)

@@ -1,174 +1,175 @@
-"""A run in plain sentences: what the command prints, and what the report opens with."""
+"""A run in at most 200 words: what the command prints, and what the report opens with."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from typing import NamedTuple
 
-import numpy as np
-
-from prefmap.report import commands
-from prefmap.report.sentences.data import lapsed_sentences
-from prefmap.report.sentences.estimate import UNKNOWN
-from prefmap.report.sentences.judge import funnel_sentence, judge_headline
-from prefmap.report.sentences.selftest import FAULT_NAMES
-from prefmap.report.sentences.words import counted, joined
+from prefmap.checks.junk import JUNK, REJECTED
+from prefmap.checks.names import FAULTS
+from prefmap.report.sentences import causes, data
+from prefmap.report.sentences.causes import Names
+from prefmap.report.sentences.datamap import no_level_sentences, ties
+from prefmap.report.sentences.estimate import brief_estimate, nouns
+from prefmap.report.sentences.judge import brief_rulings
+from prefmap.report.sentences.words import counted, joined, printable
+from prefmap.report.steps import Step, has_text, is_a_quota, next_steps, to_learn_the_rate
 from prefmap.report.templates import render
 from prefmap.store.files import REPORT
-from prefmap.store.findings import Findings
 from prefmap.store.folder import RunFolder
-from prefmap.store.manifest import Manifest, Skipped
+
+MOST_WORDS = 200
+KINDS_NAMED, SHORTCUTS_NAMED = 4, 3
+# What is said last, where the words run out.
+ALWAYS, URGENT, USEFUL, SPARE = range(4)
 
 
-@dataclass(frozen=True)
-class Step:
-    purpose: str
-    command: str
+class Line(NamedTuple):
+    text: str | Step
+    need: int = ALWAYS
 
 
-@dataclass(frozen=True)
-class Overview:
-    found: list[list[str]]  # The sentences on each topic.
-    trust: list[str]
-    skipped: list[str]
-    steps: list[Step]
+@dataclass
+class Answer:
+    name: str
+    question: str
+    lines: list[Line] = field(default_factory=list)
 
 
 def summary(run: RunFolder) -> list[str]:
-    told = overview(run)
-    steps = [f"{step.purpose}: {step.command}" for step in told.steps]
-    found = [sentence for topic in told.found for sentence in topic]
-    return [*found, *told.trust, *told.skipped, f"Report: {run.path / REPORT}", *steps]
+    opening, *others = answers(run, Names())
+    told = [str(line.text) for line in opening.lines]
+    for answer in others:
+        told += ["", answer.question, *(f"  {line.text}" for line in answer.lines)]
+    return list(map(printable, [*told, "", _closing(run)]))
 
 
 def notebook_html(run: RunFolder) -> str:
-    told = overview(run)
-    return render("notebook.html", run=run.manifest, overview=told, report=run.path / REPORT)
-
-
-def overview(run: RunFolder) -> Overview:
-    skipped = [
-        f"The {name} stage was skipped: {stage.skipped.rstrip('.')}."
-        for name, stage in run.manifest.stages.items()
-        if isinstance(stage, Skipped)
-    ]
-    return Overview(_found(run), _trust(run.manifest), skipped, _steps(run))
-
-
-def headlines(run: RunFolder) -> list[tuple[str, str]]:
-    """The few figures that the page opens with, each with its caption."""
-    figures = [
-        (f"{len(run.table):,}", "rows read"),
-        (f"{run.has('issues').sum():,}", "with a structural fault"),
-    ]
-    if rate := run.manifest.estimate:
-        figures.append((f"{rate.rate:.0%}", f"estimated wrong ({rate.low:.0%} to {rate.high:.0%})"))
-    if queued := run.has("reasons").sum():
-        figures.append((f"{queued:,}", "in the review queue"))
-    for fault, found in run.manifest.self_test.faults.items() if run.manifest.self_test else ():
-        caught = np.interp(0.1, found.curve.reviewed, found.curve.caught)
-        figures.append((f"{caught:.0%}", f"of planted {FAULT_NAMES[fault]} in the top 10%"))
-    return figures + judge_headline(run.manifest)
-
-
-def not_run(run: RunFolder) -> list[Step]:
-    """What the run lacks and can have now, each with the command that adds it."""
-    found, compares = run.manifest, run.kind != "instructions"
-    has_regions, is_ranked = bool(found.map and found.map.borders), run.has("suspicion").any()
-    has_suspects = run.has("reasons").any() or run.has("candidates").any()
-    steps: list[Step] = []
-    if not _has_text(found):
-        return steps
-    if compares and not found.map:
-        steps.append(Step("No data map was made.", commands.command(run, "map")))
-    if not found.self_test:
-        steps.append(Step("No row is ranked.", commands.command(run, "audit")))
-    if not found.influence:
-        steps.append(Step("No influence graph was scored.", commands.command(run, "influence")))
-    if has_suspects and not (found.arbitration or found.judge_weights):
-        steps.append(
-            Step("No judge has ruled.", commands.on_run(run, "arbitrate", "--judge", "MODEL"))
-        )
-    if (has_regions or is_ranked) and not found.selections:
-        rule = "confident" if is_ranked else "high_avg"
-        steps.append(
-            Step("No selection was made.", commands.export(run, "selected", "--select", rule))
-        )
-    if has_regions and found.length_bias and not found.trials:
-        steps.append(Step("No training trial was run.", commands.on_run(run, "trial")))
-    return steps
-
-
-def _sentences(*entries: Findings | None) -> list[str]:
-    return [text for entry in entries if entry for text in entry.sentences or ()]
-
-
-def _has_text(found: Manifest) -> bool:
-    return found.input.with_media + found.input.merged < found.counts.audited
-
-
-def _is_a_quota(found: Manifest) -> bool:
-    """Format 1 has no count of the rows that a signal speaks against."""
-    return any(own.used and own.speaks_against is None for own in (found.signals or {}).values())
-
-
-def _queue(run: RunFolder) -> list[str]:
-    found, told = run.manifest, []
-    if queued := int(run.has("reasons").sum()):
-        told.append(f"The review queue holds {counted(queued, 'row')}, most suspect first.")
-        told.append(
-            "prefmap 0.1 filled it to that size whatever the evidence, and not all of its reasons "
-            "are true of their rows."
-            if _is_a_quota(found)
-            else "A signal that passed its test speaks against each, but not each is wrong."
-        )
-    elif run.has("suspicion").any():
-        told.append("The rows are ranked, but none has enough against it for the review queue.")
-    if edited := found.edited_queues:
-        current = (
-            f" The queue as it is now is in {found.queue_file[0]}." if found.queue_file else ""
-        )
-        told.append(
-            f"Left untouched, and perhaps out of date, since you edited: {joined(edited)}.{current}"
-        )
-    return told + ([funnel_sentence(found)] if found.funnel else [])
-
-
-def _found(run: RunFolder) -> list[list[str]]:
-    found = run.manifest
-    checks = [str(check.sentence) for check in (found.checks or {}).values() if check.count]
-    topics = (
-        _sentences(found.input),
-        _sentences(found.estimate) or [UNKNOWN] * _has_text(found),
-        _queue(run),
-        lapsed_sentences(found.lapsed_decisions),
-        checks or ["No row fails a structural check."],
-        [str(found.length_bias.sentence)] if found.length_bias else [],
-        _sentences(found.map),
-        _sentences(found.influence),
+    return render(
+        "notebook.html", run=run.manifest, answers=answers(run, Names()), report=run.path / REPORT
     )
-    return [topic for topic in topics if topic]
 
 
-def _trust(found: Manifest) -> list[str]:
-    told = _sentences(found.self_test, found.pilot, found.judge_weights, found.arbitration)
-    if (ranking := found.results.get("ranking")) is None:
-        told.insert(
-            0,
-            "No row is ranked as suspect" + (": that takes an audit." if _has_text(found) else "."),
+def answers(run: RunFolder, names: Names) -> list[Answer]:
+    things, fault = nouns(run.kind)
+    found = [
+        Answer("read", "", _read(run)),
+        Answer("wrong", f"How many {things}s are {fault}?", _wrong(run)),
+        Answer("broken", "What is broken?", _broken(run, names)),
+        Answer("teaches", "What does the data teach?", _teaches(run, names)),
+        Answer("next", "What next?", [Line(next_steps(run)[0])]),
+    ]
+    room = MOST_WORDS - _words(_closing(run), *(answer.question for answer in found))
+    left_out = set()
+    for line in sorted((own for answer in found for own in answer.lines), key=lambda o: o.need):
+        if line.need == ALWAYS or _words(line.text) <= room:
+            room -= _words(line.text)
+        else:
+            left_out.add(line)
+    for answer in found:
+        answer.lines = [line for line in answer.lines if line not in left_out]
+    return found
+
+
+def _closing(run: RunFolder) -> str:
+    return f"The rest is in {run.path / REPORT}, and --verbose prints it."
+
+
+def _words(*texts: object) -> int:
+    return sum(len(str(text).split()) for text in texts)
+
+
+def _lines(sentences: list[str], need: int) -> list[Line]:
+    return [Line(own, need) for own in sentences]
+
+
+def _read(run: RunFolder) -> list[Line]:
+    found = run.manifest
+    return [
+        Line(data.read_sentence(found.input, found.counts)),
+        *_lines(data.reading_notes(found.input), URGENT),
+        *_lines(no_level_sentences(found.map) if found.map else [], URGENT),
+        *_lines(data.language_sentences(found.input), USEFUL),
+        *_lines(data.lapsed_sentences(found.lapsed_decisions), URGENT),
+        *_lines(data.disagreement_sentences(found.disagreements), URGENT),
+        *_lines(data.edited_queue_sentences(found), URGENT),
+    ]
+
+
+def _wrong(run: RunFolder) -> list[Line]:
+    found, lines = run.manifest, []
+    if found.estimate:
+        lines.append(Line(brief_estimate(found.estimate, run.kind)))
+    elif step := to_learn_the_rate(run):
+        lines += [Line("It is not known yet."), Line(step)]
+    else:
+        lines.append(Line("It is not known: no row is only text."))
+    if queued := int(run.has("reasons").sum()):
+        look = "looks" if queued == 1 else "look"
+        lines.append(
+            Line(f"{counted(queued, 'row')} {look} suspect. That is not a count of errors.")
         )
-    elif found.influence and "influence" not in ranking.made_from:
-        told.append("The audit did not use the influence graph. With --influence full it does.")
-    return told
+        lines += _lines([data.UNTRUE_QUOTA] * is_a_quota(found), URGENT)
+    elif run.has("suspicion").any():
+        lines.append(Line("No row stands out as suspect, which does not make them right."))
+    elif found.self_test and has_text(found):
+        lines.append(
+            Line("prefmap can't tell which: none of its methods passed a test on this data.")
+        )
+    return lines + _lines(brief_rulings(found), URGENT)
 
 
-def _steps(run: RunFolder) -> list[Step]:
-    steps = []
-    if not run.manifest.self_test and _has_text(run.manifest):
-        steps.append(Step("Look for wrong labels", commands.command(run, "audit")))
-    elif _is_a_quota(run.manifest):
-        steps.append(Step("Make the queue again, from the cache", commands.command(run, "audit")))
-    if any(run.has(column).any() for column in ("reasons", "candidates", "verdict")):
-        steps.append(Step("Review the suspect rows", commands.on_run(run, "review")))
-    if run.manifest.sample and not run.manifest.estimate:
-        steps.append(Step("Count the sample's answers", commands.on_run(run, "estimate", "SHEET")))
-    elif not run.manifest.estimate and _has_text(run.manifest):
-        steps.append(Step("Learn how many labels are wrong", commands.sample(run)))
-    return [*steps, Step("Write the cleaned data", commands.export(run, "clean"))]
+def _broken(run: RunFolder, names: Names) -> list[Line]:
+    found, lines = run.manifest, []
+    counts = {name: own.count for name, own in (found.checks or {}).items() if own.count}
+    faults = sorted((name for name in counts if name in FAULTS), key=lambda name: -counts[name])
+    if faults:
+        kinds = [f"{counts[name]:,} {data.brief_fault(name, run.kind)}" for name in faults]
+        more = len(kinds) - KINDS_NAMED
+        kinds[KINDS_NAMED:] = [counted(more, "other kind")] if more > 1 else kinds[KINDS_NAMED:]
+        rows = len(run.failing(*FAULTS))
+        lines.append(Line(f"{data.rows_have(rows)} a fault: {joined(kinds)}."))
+    else:
+        lines.append(
+            Line(
+                f"No {'readable ' * bool(found.counts.set_aside)}row has a fault that a check can "
+                "see."
+            )
+        )
+    if aside := found.counts.set_aside:
+        first = run.table["set_aside"].drop_null()[0].as_py()
+        lines.append(Line(f"{counted(aside, 'row')} could not be read."))
+        lines.append(
+            Line(f"{'The first is ' if aside > 1 else 'It is '}{first.rstrip('.')}.", URGENT)
+        )
+    slices = causes.slices_sentences(found.slices or [], most=2)
+    is_worse = any(own.worse for own in found.slices or ())
+    lines += _lines(slices, URGENT if is_worse else SPARE if found.topics else USEFUL)
+    marked = [own for own in (found.raters.raters if found.raters else ()) if own.marks]
+    lines += _lines([causes.rater_sentence(own, names) for own in marked[::-1][:2]], USEFUL)
+    if meant := len(run.failing(*(REJECTED + name for name in JUNK if name in FAULTS))):
+        lines.append(
+            Line(
+                f"{data.rows_have(meant)} junk on the rejected side, which may be intended.", SPARE
+            )
+        )
+    return lines + _lines(causes.suggestion(found), USEFUL)
+
+
+def _teaches(run: RunFolder, names: Names) -> list[Line]:
+    found = run.manifest
+    if found.surface is None:
+        return [Line("This run is older than the search for shortcuts. prefmap check adds it.")]
+    shortcuts = found.shortcuts or []
+    told = [causes.shortcut_sentence(own, names) for own in shortcuts[:SHORTCUTS_NAMED]]
+    lines = list(map(Line, told, (ALWAYS, USEFUL, SPARE)))
+    for sentence in found.surface.sentences or ():
+        lines.append(Line(sentence, USEFUL if lines else ALWAYS))
+    if not found.self_test:  # Then a map or a graph is what was asked for.
+        made = [
+            str(own.sentences[0]) for own in (found.map, found.influence) if own and own.sentences
+        ]
+        lines += _lines(made + (ties(found.map) if found.map else []), URGENT)
+    if refusals := found.checks and found.checks["refusal"].count:
+        lines.append(
+            Line(f"{data.rows_have(refusals)} {data.WINNERS[run.kind]} that refuses.", SPARE)
+        )
+    return lines

@@ -1,6 +1,6 @@
 """Giving each new result in run.json its sentences."""
 
-from prefmap.report.sentences import data
+from prefmap.report.sentences import causes, data
 from prefmap.report.sentences.budget import weight_sentences
 from prefmap.report.sentences.datamap import map_sentences
 from prefmap.report.sentences.estimate import estimate_sentences
@@ -10,6 +10,7 @@ from prefmap.report.sentences.judge import arbitration_sentences
 from prefmap.report.sentences.selftest import description, self_test_sentences
 from prefmap.report.sentences.trial import trial_sentences
 from prefmap.store.folder import RunFolder
+from prefmap.store.manifest import Manifest
 
 
 def add_sentences(run: RunFolder) -> None:
@@ -19,11 +20,12 @@ def add_sentences(run: RunFolder) -> None:
         problems = run.table["set_aside"].drop_null()[: data.PROBLEMS_NAMED].to_pylist()
         found.input.sentences = data.input_sentences(found.input, found.counts, problems)
     for name, check in (found.checks or {}).items():
-        check.sentence = check.sentence or data.check_sentence(name, check.count, found.settings)
+        check.sentence = check.sentence or data.check_sentence(name, check.count, found)
     if bias := found.length_bias:
         bias.sentence = data.length_sentence(bias)
+    _add_causes(found)
     if found.map and found.map.sentences is None:
-        found.map.sentences = map_sentences(found.map)
+        found.map.sentences = map_sentences(found.map, run.kind)
     if (pilot := found.pilot) and pilot.sentences is None:
         pilot.reason = pilot_reason(pilot, found.results["pilot"].settings["max_hours"])
         pilot.sentences = [f"{pilot.reason}."] * pilot.go_on
@@ -45,3 +47,17 @@ def add_sentences(run: RunFolder) -> None:
         selection.sentences = selection.sentences or selection_sentences(rule, selection, found.map)
     for trial in (found.trials or {}).values():
         trial.sentences = trial.sentences or trial_sentences(trial)
+
+
+def _add_causes(found: Manifest) -> None:
+    names = causes.Names()
+    for shortcut in found.shortcuts or ():
+        shortcut.sentence = causes.shortcut_in_full(shortcut, names)
+    if found.surface:
+        found.surface.sentences = causes.surface_sentences(found.surface, found.shortcuts or ())
+    for own in found.slices or ():
+        own.sentence = causes.slice_sentence(own) if own.worse else None
+    if found.raters:
+        found.raters.sentences = causes.raters_sentences(
+            found.raters, names, found.input.is_weighted
+        )

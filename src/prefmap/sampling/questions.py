@@ -1,10 +1,9 @@
 """What a person is asked about a row without seeing its label, and what the answer decides."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 
 from prefmap.data.rows import BadRow, as_number, as_text, quote
-from prefmap.records import Kind, Labels, Record, bare, transcript
+from prefmap.records import Kind, Labels, Record, Scale, bare, transcript
 from prefmap.store.decisions import Action, Answer, Decision
 from prefmap.store.folder import RunFolder
 
@@ -51,15 +50,11 @@ def two_responses(record: Record, turned: bool) -> tuple[str, str]:
 @dataclass(frozen=True)
 class Questions:
     kind: Kind
-    scale: Sequence[float] = ()  # The lowest rating in the data, and the highest.
-    whole_ratings: bool = False
+    scale: Scale
 
     @classmethod
     def of(cls, run: RunFolder) -> "Questions":
-        if run.kind != "rated":
-            return cls(run.kind)
-        ratings = {own for record in run.records if (own := record.labels[0]) is not None} or {0}
-        return cls(run.kind, (min(ratings), max(ratings)), not any(own % 1 for own in ratings))
+        return cls(run.kind, run.scale or Scale(0, 1, is_whole=True))
 
     @property
     def column(self) -> str:
@@ -71,8 +66,7 @@ class Questions:
             return "1, 2 or tie"
         if self.kind == "instructions":
             return "yes or no"
-        number = "a whole number" if self.whole_ratings else "a number"
-        return f"{number} from {self.scale[0]:g} (worst) to {self.scale[1]:g} (best)"
+        return str(self.scale)
 
     def texts(self, record: Record, turned: bool | None = None) -> dict[str, str]:
         prompt = {"prompt": transcript(record.prompt)}
@@ -94,8 +88,8 @@ class Questions:
             if not self._number(said, word, 0, 1, whole=True):
                 found = "wrong", "drop", None
         else:
-            lowest, highest = self.scale
-            rating = self._number(said, word, lowest, highest, self.whole_ratings)
+            lowest, highest, is_whole = self.scale
+            rating = self._number(said, word, lowest, highest, is_whole)
             if abs(rating - (record.labels[0] or 0)) > NEAR * (highest - lowest):
                 found = "wrong", "relabel", (rating,)
         answer, action, labels = found

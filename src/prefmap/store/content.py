@@ -1,17 +1,23 @@
 """The run's own copy of each record, so that later verbs don't depend on the input file."""
 
+from bisect import bisect
 from collections.abc import Iterable, Sequence
+from functools import lru_cache, partial
+from itertools import groupby
 from pathlib import Path
+from threading import Lock
 from typing import Any
 
 import orjson
 import pyarrow as pa
+import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
 from prefmap import collector
 from prefmap.records import Message, Record, Turns, Vote
 
 ROWS_PER_GROUP = 2048  # Small, since looking up one row reads its whole group.
+GROUPS_KEPT = 16
 SCHEMA = pa.schema([("row", pa.int64()), ("record", pa.large_binary())])
 
 
@@ -24,14 +30,43 @@ def write_records(path: Path, records: Sequence[Record]) -> None:
 
 
 @collector.paused()
-def read_records(path: Path, rows: Iterable[int] | None = None) -> list[Record]:
-    """The records in row order: all of them, or those of `rows` that were not set aside."""
-    if rows is None:
-        batches = pq.ParquetFile(path, page_checksum_verification=True).iter_batches(ROWS_PER_GROUP)
-    else:
-        wanted = [("row", "in", [int(row) for row in rows] or [-1])]
-        batches = pq.read_table(path, filters=wanted, page_checksum_verification=True).to_batches()
+def read_records(path: Path) -> list[Record]:
+    batches = pq.ParquetFile(path, page_checksum_verification=True).iter_batches(ROWS_PER_GROUP)
     return [_decode(stored) for batch in batches for stored in batch["record"].to_pylist()]
+
+
+class Held:
+    """The file, kept open, so that it stays as it is whatever replaces it in the folder."""
+
+    def __init__(self, path: Path) -> None:
+        self._file = pq.ParquetFile(path, page_checksum_verification=True)
+        groups = map(self._file.metadata.row_group, range(self._file.num_row_groups))
+        self._firsts = [group.column(0).statistics.min for group in groups]
+        self._lock, self._group = Lock(), lru_cache(GROUPS_KEPT)(self._read)
+
+    def records(self, rows: Iterable[int]) -> list[Record]:
+        found: list[Record] = []
+        for number, own in groupby(sorted(set(map(int, rows))), partial(bisect, self._firsts)):
+            if number:
+                group = self._group(number - 1)
+                wanted = pc.is_in(group["row"], pa.array(list(own), pa.int64()))
+                found += map(_decode, group["record"].filter(wanted).to_pylist())
+        return found
+
+    def holding(self, text: str) -> list[int]:
+        """The rows whose prompt or responses have this text, in any case."""
+        needle, as_stored, found = text.lower(), orjson.dumps(text)[1:-1].decode(), []
+        for number in range(len(self._firsts)):
+            stored = self._read(number)["record"].cast(pa.large_string())
+            likely = stored.filter(pc.match_substring(stored, as_stored, ignore_case=True))
+            for record in map(_decode, likely.to_pylist()):
+                texts = (*(turn.text for turn in record.prompt), *record.texts)
+                found += [record.row] * any(needle in own.lower() for own in texts)
+        return found
+
+    def _read(self, number: int) -> pa.Table:
+        with self._lock:
+            return self._file.read_row_group(number)
 
 
 def _encode(record: Record) -> bytes:

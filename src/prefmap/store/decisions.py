@@ -3,17 +3,19 @@
 import codecs
 import os
 import secrets
-from collections.abc import Container, Iterable, Mapping, Sequence
+from collections.abc import Container, Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime
 from pathlib import Path
+from threading import get_ident
 from typing import Literal
 
 import orjson
 from pydantic import TypeAdapter, ValidationError
 
 from prefmap.errors import InputError
-from prefmap.records import Record, digest
+from prefmap.records import Record, Scale, digest
 from prefmap.store.files import DECISIONS
 from prefmap.store.transaction import settled
 
@@ -39,11 +41,16 @@ class Decision:
     # Whether it spares the first of the rows with this content. None where a line doesn't say.
     only_copies: bool | None = field(default=None, compare=False)
     answer: Answer | None = None  # What it says of the label, if it is a sample's blind answer.
+    # second: another person's decision was in force, and stays so. settles: it ends a disagreement.
+    role: Literal["second", "settles"] | None = None
     id: str = field(default_factory=lambda: secrets.token_hex(8), compare=False)
     time: str = field(default_factory=_now, compare=False)
 
     def says_as(self, other: "Decision | None") -> bool:
         return other is not None and (self.answer, self.labels) == (other.answer, other.labels)
+
+    def agrees_with(self, other: "Decision") -> bool:
+        return (self.action == "drop", self.labels) == (other.action == "drop", other.labels)
 
     @property
     def finds_fault(self) -> bool:
@@ -68,6 +75,7 @@ def persons_decision(
     action: Action,
     labels: Sequence[float] | None,
     is_copy: bool,
+    scale: Scale | None,
     who: str,
     reason: str = "",
 ) -> Decision:
@@ -78,6 +86,10 @@ def persons_decision(
         )
     if labels and action != "relabel":
         raise InputError("--label goes only with relabel.")
+    if scale and (unfit := [own for own in labels or () if not scale.holds(own)]):
+        raise InputError(
+            f"Row {record.row} can't be labelled {unfit[0]:g}. A label here is {scale}."
+        )
     if action == "flip" and record.best_and_worst is None:
         raise InputError(f"Row {record.row} prefers no response to another. Use relabel or drop.")
     new = record.flipped().labels if action == "flip" else tuple(labels or ()) or None
@@ -95,7 +107,9 @@ def in_force(
         if decision.only_copies is None and (decision.by, decision.action) == ("person", "drop"):
             is_copy = decision.row in copies and keys.get(decision.row) == decision.key
             decision = replace(decision, only_copies=is_copy)
-        held = on_firsts.get(decision.key)
+        held = (on_copies if decision.only_copies else on_firsts).get(decision.key)
+        if decision.role == "second" and held and held.by == "person" and held.who != decision.who:
+            continue
         if (
             decision.answer
             and held
@@ -116,11 +130,29 @@ def in_force(
     return by_row, sorted(lapsed, key=lambda decision: decision.row)
 
 
+def disagreements(
+    standing: Iterable[Decision], decisions: Mapping[int, Decision]
+) -> dict[int, list[Decision]]:
+    """Each person's latest decision on a row, where they differ and nobody has settled it since."""
+    latest: dict[tuple[str, bool], dict[str, Decision]] = {}
+    for own in (decision for decision in standing if decision.by == "person"):
+        about = own.key, bool(own.only_copies)
+        earlier = {} if own.role == "settles" else latest.get(about, {})
+        latest[about] = earlier | {own.who: own}
+    found = {}
+    for row, held in sorted(decisions.items()):
+        opinions = list(latest.pop((held.key, bool(held.only_copies)), {}).values())
+        if not all(own.agrees_with(opinions[0]) for own in opinions):
+            found[row] = opinions
+    return found
+
+
 class DecisionLog:
     """Safe to share between threads and processes. A write is on disk before it returns."""
 
     def __init__(self, run_path: str | Path) -> None:
         self.path = Path(run_path) / DECISIONS
+        self._holder: int | None = None
 
     def standing(self, unsaved: Iterable[Entry] = ()) -> list[Decision]:
         """Every decision that was not undone, oldest first, the overruled ones too."""
@@ -128,8 +160,23 @@ class DecisionLog:
         undone = {entry.undo for entry in entries if isinstance(entry, Undo)}
         return [e for e in entries if isinstance(e, Decision) and e.id not in undone]
 
+    def version(self) -> str:
+        """Changes whenever the log does."""
+        found = self.path.stat() if self.path.exists() else None
+        return f"{found.st_size} {found.st_mtime_ns}" if found else "none"
+
+    @contextmanager
+    def held(self) -> Iterator[None]:
+        """Nobody else can add to the log until the block ends."""
+        with nullcontext() if self._holder == get_ident() else settled(self.path.parent):
+            outer, self._holder = self._holder, get_ident()
+            try:
+                yield
+            finally:
+                self._holder = outer
+
     def append(self, *entries: Entry) -> None:
-        with settled(self.path.parent):
+        with self.held():
             whole = self._whole_lines()
             with self.path.open("ab") as log:
                 log.truncate(len(whole))

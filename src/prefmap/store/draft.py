@@ -167,13 +167,16 @@ class Draft(RunFolder):
         return True
 
     def set_column(self, name: str, rows: Sequence[int] | Ints, values: Any) -> None:
-        """Replace a column with `values` at `rows`, and null elsewhere and for NaN."""
+        self._drop_columns([name])
+        self.table = self.table.append_column(name, self.by_row(rows, values))
+
+    def by_row(self, rows: Sequence[int] | Ints, values: Any) -> pa.Array:
+        """A column with `values` at `rows`, and null elsewhere and for NaN."""
         if not isinstance(values, pa.Array):
             values = pa.array(values, from_pandas=True)
         source = np.full(len(self.table), -1)
         source[np.asarray(rows, dtype=np.int64)] = np.arange(len(values))
-        self._drop_columns([name])
-        self.table = self.table.append_column(name, values.take(pa.array(source, mask=source < 0)))
+        return values.take(pa.array(source, mask=source < 0))
 
     def _drop_columns(self, names: Iterable[str]) -> None:
         self.table = self.table.drop_columns([n for n in names if n in self.table.column_names])

@@ -15,6 +15,7 @@ DECISIONS = "decisions.jsonl"
 REPORT = "report.html"
 FIGURE = "map.png"
 QUEUE = "queue.csv"
+REVIEWERS = ".reviewers.json"
 TRIALS = "trials"
 OWN_FILES = (
     MANIFEST,
@@ -28,6 +29,7 @@ OWN_FILES = (
     REPORT,
     FIGURE,
     QUEUE,
+    REVIEWERS,
 )
 NUMBERED = re.compile(r"input-[0-9a-f]{32}\.jsonl|queue-\d+\.csv")
 

@@ -7,10 +7,13 @@ from typing import Any, Literal
 
 from pydantic import BaseModel, ConfigDict
 
-from prefmap.records import Kind
+from prefmap.records import Kind, Scale
 from prefmap.settings import Mode
 
 READING = 2  # Raised whenever the same file may give other records than it did.
+ENGLISH = "English"
+NEARLY_ALL = 0.95  # With less of the rows in English, other models are needed.
+SIMILAR = 0.6  # The cosine from which two prompts are about the same thing.
 
 Fault = Literal["flipped", "moved", "swapped", "cut"]
 # What a test on planted faults showed: that it works, that it hardly does, or neither.
@@ -46,6 +49,16 @@ class Input(Findings):
     merged: int = 0  # Rows that are a further rater's vote on an earlier row's pair.
     with_votes: int = 0
     reads_part: bool = False
+    scale: Scale | None = None
+    languages: dict[str, float] = {}  # The share of the rows in each, the largest first.
+
+    @property
+    def is_multilingual(self) -> bool:
+        return bool(self.languages) and self.languages.get(ENGLISH, 0) < NEARLY_ALL
+
+    @property
+    def is_weighted(self) -> bool:
+        return self.options.get("consensus") == "weighted"
 
     @property
     def identity(self) -> tuple[object, ...]:
@@ -68,6 +81,73 @@ class LengthBias(Figures):
     pairs: int
     longer_wins: float
     sentence: str | None = None
+
+
+class Shortcut(Figures):
+    name: str
+    pairs: int  # In which only one response has the feature.
+    wins: int  # How many of those it wins.
+    rate: float  # Its share of wins once length is allowed for, with a 95% interval.
+    low: float
+    high: float
+    z: float
+    rows: list[int]  # A few that show it.
+    sentence: str | None = None
+
+
+class Surface(Findings):
+    """How well surface features alone predict the labels."""
+
+    pairs: int
+    tried: int
+    accuracy: float | None = None
+    by_length: float | None = None
+    model_columns: list[str] = []  # Those that name each response's model.
+
+
+class Share(Figures):
+    count: int
+    of: int
+    rate: float
+    low: float
+    high: float
+    rest: float | None = None  # The rate in all other rows.
+
+
+class Slice(Figures):
+    column: str
+    value: str | None
+    rows: int
+    faults: Share
+    disagreement: Share | None = None  # Rows in the review queue, of those that are ranked.
+    errors: Share | None = None  # Wrong labels, of the sample's answers.
+    shortcuts: dict[str, Share] = {}  # Wins, of the pairs where only one side has the feature.
+    worse: bool = False
+    worse_in: list[str] = []
+    sentence: str | None = None
+
+
+class Topics(Figures):
+    rows: dict[str, int]  # By each topic's name.
+
+
+class Rater(Figures):
+    name: str
+    votes: int
+    reliability: float  # The chance that a vote for one side is right, as fitted to all the votes.
+    agreement: Share | None  # With the other raters' votes on the same pairs.
+    first: Share | None  # Votes for the response shown first. `rest` is the others' on those pairs.
+    longer: Share | None
+    marks: list[str] = []  # Where it differs from the others beyond chance.
+
+
+class Raters(Findings):
+    pairs: int
+    count: int
+    agreement: float  # Between two votes on a pair.
+    alpha: float | None  # Krippendorff's: 0 is chance, and 1 is full agreement.
+    changed: int  # Pairs on which the weighted consensus is not the majority.
+    raters: list[Rater]  # The most reliable first.
 
 
 class Borders(Figures):
@@ -98,6 +178,7 @@ class Map(Findings):
     unscored: int = 0
     shortened: int = 0
     level: Literal["own ratings", "shipped"] | None = None  # What gave the head its quality axis.
+    no_level: int = 0  # Rows with no quality, since the shipped level is only for English.
 
 
 class Influence(Findings):

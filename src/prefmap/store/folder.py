@@ -12,9 +12,10 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
+from prefmap import collector
 from prefmap.arrays import Floats, Ints, Mask
 from prefmap.errors import DamagedFile, InputError, PrefmapError, first_line
-from prefmap.records import Kind, Record
+from prefmap.records import Kind, Record, Scale
 from prefmap.store import content
 from prefmap.store.decisions import Decision, DecisionLog, Entry, in_force
 from prefmap.store.files import CONTENT, MANIFEST, RECORDS
@@ -32,6 +33,7 @@ class RunFolder:
         self.log = DecisionLog(path)
         self._stored = stored  # run.json as it was read, to notice a verb that saves meanwhile.
         self._tables: dict[str, pa.Table] = {}
+        self._content: content.Held | None = None
 
     @classmethod
     def open(cls, path: str | Path) -> Self:
@@ -73,6 +75,13 @@ class RunFolder:
     def kind(self) -> Kind:
         return self.manifest.input.kind
 
+    @cached_property
+    def scale(self) -> Scale | None:
+        """Of ratings. A pair's labels only say which response is better."""
+        if self.kind not in ("rated", "ranked"):
+            return None
+        return self.manifest.input.scale or Scale.of(self.records)
+
     @property
     def input_files(self) -> list[Path]:
         return [self.path / file for file in self.manifest.input.files]
@@ -92,6 +101,13 @@ class RunFolder:
     def hold(self, name: str) -> None:
         """Keep a table in memory, whatever later verbs do to the folder."""
         self._tables[name] = self.read(name)
+
+    def hold_content(self) -> content.Held:
+        """As `hold`, but its rows are read only when they are asked for."""
+        if self._content is None:
+            with self.reading(CONTENT) as path:
+                self._content = content.Held(path)
+        return self._content
 
     @contextmanager
     def reading(self, name: str) -> Iterator[Path]:
@@ -113,9 +129,11 @@ class RunFolder:
 
     def records_at(self, rows: Sequence[int] | Ints) -> dict[int, Record]:
         """Some records by row number, without loading the rest."""
+        if self._content:
+            return {record.row: record for record in self._content.records(rows)}
         if "records" not in vars(self):
-            with self.reading(CONTENT) as path:
-                return {record.row: record for record in content.read_records(path, rows)}
+            with self.reading(CONTENT) as path, collector.paused():
+                return {record.row: record for record in content.Held(path).records(rows)}
         places = self.rows.searchsorted(rows).clip(max=len(self.rows) - 1)
         return {self.records[at].row: self.records[at] for at in places[self.rows[places] == rows]}
 
@@ -184,12 +202,24 @@ class RunFolder:
         named = pc.is_in(pc.list_flatten(issues), pa.array(checks, pa.string()))
         return np.unique(pc.list_parent_indices(issues).filter(named))
 
+    def partners(self, check: str) -> dict[int, tuple[int, ...]]:
+        """Each row that fails a check, with the other rows that its fault is about."""
+        rows = self.failing(check)
+        listed = self.table["partners"].take(rows).to_pylist() if self.has("partners").any() else []
+        found = {
+            row: tuple(own["rows"])
+            for row, entries in zip(rows.tolist(), listed, strict=False)
+            for own in entries or ()
+            if own["check"] == check
+        }
+        return {row: found.get(row, ()) for row in rows.tolist()}
+
     def has(self, name: str) -> Mask:
         """Which rows have a value in a column. An empty list is no value."""
         if name not in self.table.column_names:
             return np.zeros(len(self.table), dtype=bool)
         values = self.table[name]
-        if values.type.num_fields:
+        if pa.types.is_list(values.type):
             return np.asarray(pc.list_value_length(values).fill_null(0)) > 0
         return np.asarray(values.is_valid())
 

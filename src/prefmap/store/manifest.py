@@ -63,6 +63,12 @@ class Manifest(Figures):
     stages: dict[str, SearchTiming | Timing | Skipped] = {}
     checks: dict[str, findings.Check] | None = None
     length_bias: findings.LengthBias | None = None
+    useful_columns: list[str] | None = None  # For --by.
+    shortcuts: list[findings.Shortcut] | None = None
+    surface: findings.Surface | None = None
+    raters: findings.Raters | None = None
+    topics: findings.Topics | None = None
+    slices: list[findings.Slice] | None = None
     map: findings.Map | None = None
     pilot: findings.Pilot | None = None
     influence: findings.Influence | None = None
@@ -76,6 +82,7 @@ class Manifest(Figures):
     selections: dict[str, findings.Selection] | None = None
     trials: dict[str, findings.Trial] | None = None
     lapsed_decisions: list[findings.Lapsed] = []
+    disagreements: list[int] = []  # Rows on which reviewers differ.
     queue_file: tuple[str, str] | None = None  # Its name, and a hash of what prefmap wrote there.
     edited_queues: list[str] = []  # Earlier queue files that the user has changed.
 

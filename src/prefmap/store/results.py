@@ -22,11 +22,33 @@ RESULTS = {
     "data": Result(
         (), ("input", "counts"), ("row", "set_aside", "merged_into", "votes", "strength")
     ),
-    "checks": Result(("data",), ("checks", "length_bias"), ("issues",), stages=("check",)),
+    "checks": Result(
+        ("data",),
+        ("checks", "length_bias", "useful_columns"),
+        ("issues", "partners", "prompt_id", "by"),
+        stages=("check",),
+    ),
+    "shortcuts": Result(
+        ("data",),
+        ("shortcuts", "surface", "raters"),
+        ("shortcuts",),
+        stages=("shortcuts",),
+        is_note=True,
+    ),
+    "topics": Result(("data",), ("topics",), ("topic",), is_note=True),
     "map": Result(
         ("data",),
         ("map",),
-        ("scores", "quality", "variability", "margin", "s_corr", "s_corr_centered", "region"),
+        (
+            "scores",
+            "quality",
+            "variability",
+            "margin",
+            "s_corr",
+            "s_corr_centered",
+            "region",
+            "no_level",
+        ),
         stages=("score",),
     ),
     "pilot": Result(("data",), ("pilot",), stages=("pilot",), is_note=True),
@@ -40,7 +62,7 @@ RESULTS = {
     "ranking": Result(
         ("data", "map", "influence"),
         ("signals", "self_test"),
-        ("suspicion", "reasons", "neighbor"),
+        ("suspicion", "reasons", "neighbor", "neighbor_similarity"),
         stages=("rank",),
         derived=("judge_evidence", "suspicion_by_signals", "reasons_by_signals"),
     ),
@@ -51,10 +73,11 @@ RESULTS = {
         ("verdict", "verdict_fault", "verdict_reason"),
         stages=("arbitrate",),
     ),
-    # These three are brought up to date with the ranking and the answers at every save.
+    # These four are brought up to date with the ranking and the answers at every save.
     "calls": Result(("data",), ("judge_weights",), tables=(CALLS,), stages=("budget",)),
     "sample": Result(("data",), ("sample",), ("sampled",), is_note=True),
     "estimate": Result(("sample",), ("estimate",), ("p_wrong",)),
+    "slices": Result(("data",), ("slices",), is_note=True),
     "selections": Result(("data", "map", "influence", "ranking"), ("selections",), is_note=True),
     # A trial makes its own selections, and names their scorer.
     "trials": Result(("data",), ("trials",)),

@@ -7,6 +7,7 @@ from prefmap.datamap.head import Head
 from prefmap.graph.neighbors import nearest
 from prefmap.graph.rules import most_opposed_teacher
 from prefmap.responses import Responses
+from prefmap.store.findings import SIMILAR
 from prefmap.suspects.signals.signal import Evidence
 
 BLOCK = 512
@@ -21,7 +22,9 @@ def most_opposed(queued: Ints, evidence: Evidence, k: int) -> Ints:
     if len(rest := queued[opposed < 0]):
         near = nearest(evidence.prompt_vectors, k, rest)
         if evidence.kind in ("pairs", "ranked"):
-            found = _by_preference(rest, near.indices, responses, evidence.head)
+            # A neighbour about something else contradicts nothing, so it gives way to the nearest.
+            alike = np.where(near.similarity >= SIMILAR, near.indices, near.indices[:, :1])
+            found = _by_preference(rest, alike, responses, evidence.head)
         else:
             ratings = responses.labels[responses.starts[:-1]]
             found = _by_rating(rest, near.indices, near.similarity, ratings)

@@ -10,7 +10,7 @@ from prefmap.calls import TrialCall
 from prefmap.datamap import axes
 from prefmap.datamap.scorers import score_all
 from prefmap.datamap.scoring import Scoring
-from prefmap.datamap.stage import place
+from prefmap.datamap.stage import place, without_level
 from prefmap.errors import InputError, NeedsVerb
 from prefmap.evaluation.trials.split import Part
 from prefmap.exporting.drift import stored_scores
@@ -94,8 +94,12 @@ class Selector:
     @cached_property
     def _map(self) -> dict[str, Any]:
         responses = self._training.responses
-        columns, region = place(responses, self._scores)
-        return {name: own[responses.point] for name, own in (columns | {"region": region}).items()}
+        no_level = without_level(self._scoring, self._scorers)
+        columns, region = place(responses, self._scores, no_level)
+        by_point = columns | {"region": region}
+        return {name: own[responses.point] for name, own in by_point.items()} | {
+            "no_level": no_level
+        }
 
     @cached_property
     def _scores(self) -> Floats:

@@ -26,11 +26,14 @@ class Windows:
         self.before, self.after = marked.ids[:start], marked.ids[stop:]
         self._room = size - len(self.before) - len(self.after)
 
+    def ids(self, text: str) -> list[int]:
+        return list(self._tokenizer.encode(text, add_special_tokens=False).ids)
+
     def __call__(self, texts: Sequence[str]) -> tuple[list[list[int]], list[int]]:
         """The windows, and for each the index of its text."""
         windows, owners = [], []
         for index, text in enumerate(texts):
-            ids = self._tokenizer.encode(text, add_special_tokens=False).ids
+            ids = self.ids(text)
             # Windows of equal size, so that a few last words don't stand without context.
             for part in np.array_split(ids, max(-(-len(ids) // self._room), 1)):
                 windows.append(self.before + part.tolist() + self.after or [0])

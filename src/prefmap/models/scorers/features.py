@@ -40,13 +40,13 @@ def read_features(records: Sequence[Record], model: "LanguageModel", scored: boo
         longest = max(map(len, endings))
         shortened += len(prompt) + longest > limit
         room = min(longest, max(limit - len(prompt), limit // 2))
-        prompt = _ends(prompt, limit - room)
-        requests += [Request(prompt, [_ends(end, room)], (layer,), scored) for end in endings]
+        prompt = both_ends(prompt, limit - room)
+        requests += [Request(prompt, [both_ends(end, room)], (layer,), scored) for end in endings]
     outputs = model.outputs(requests, "Reading responses", np.float16)
     total, ending = outputs[:, :2].T.astype(np.float64) * (1 if scored else np.nan)
     sizes = np.array([len(request.continuations[0]) for request in requests])
     return Features(outputs[:, 2:], total / sizes, ending, shortened)
 
 
-def _ends(ids: Tokens, room: int) -> Tokens:
+def both_ends(ids: Tokens, room: int) -> Tokens:
     return ids if len(ids) <= room else tokens(ids[: room // 4], ids[room // 4 - room :])

@@ -1,11 +1,18 @@
 """What was read, what the checks found, and decisions that no longer fit."""
 
-from collections.abc import Mapping, Sequence
-from typing import Any
+from collections.abc import Sequence
 
+from prefmap.checks.junk import REJECTED
+from prefmap.records import Kind
 from prefmap.report.sentences.words import counted, joined, rows_named
-from prefmap.store.findings import Counts, Input, Lapsed, LengthBias
+from prefmap.store.findings import ENGLISH, Counts, Input, Lapsed, LengthBias
+from prefmap.store.manifest import Manifest
 
+NOTABLE_LANGUAGE = 0.02  # Of the rows. A few lists of names or code are taken for any language.
+UNTRUE_QUOTA = (
+    "prefmap 0.1 filled the queue to that size whatever the evidence, and not all of its reasons "
+    "are true of their rows."
+)
 PROBLEMS_NAMED, COLUMNS_NAMED = 3, 8
 # Each completes "3 rows have ...", and may name one of the check's settings.
 FAULTS = {
@@ -26,18 +33,70 @@ FAULTS = {
     "leak": "a prompt that is also in {eval}",
     "near_leak": "nearly the same prompt as a row of {eval}",
 }
+# Each completes "3 rows have a chosen response ...".
+JUNK = {
+    "looping": "that loops",
+    "placeholder": "that holds a placeholder",
+    "cut_off": "that seems cut off",
+    "template_leak": "with a chat template's markers",
+    "other_language": "in another language than its prompt",
+    "refusal": "that refuses",
+}
+WINNERS: dict[Kind, str] = {
+    "pairs": "a chosen response",
+    "ranked": "a winning response",
+    "rated": "a well-rated response",
+    "instructions": "a response",
+}
+# Each follows a count of rows.
+BRIEFLY = {
+    "empty_response": "with an empty response",
+    "identical_responses": "with identical responses",
+    "tie": "tied",
+    "missing_label": "lacking a label",
+    "rating_conflict": "with conflicting ratings",
+    "tied_scores": "with a winner but tied scores",
+    "against_scores": "with a winner that scores lower",
+    "duplicate": "copied exactly",
+    "contradiction": "contradicted",
+    "cycle": "in a circle of preferences",
+    "near_duplicate": "nearly copied",
+    "cut_empty": "left with no response by --max-length",
+    "cut_identical": "made identical by --max-length",
+    "cut_question": "left with no prompt by --max-length",
+    "leak": "leaked from the test set",
+    "near_leak": "nearly leaked from the test set",
+}
+
+
+def read_sentence(given: Input, counts: Counts) -> str:
+    labels = f", with labels from {given.label}" if given.label else ""
+    return f"Read {counted(counts.read, 'row')} of {given.name} as {given.layout}{labels}."
 
 
 def input_sentences(given: Input, counts: Counts, problems: Sequence[str]) -> list[str]:
     """`problems` are those of the first rows that were set aside."""
-    labels = f", with labels from {given.label}" if given.label else ""
-    told = [f"Read {counted(counts.read, 'row')} of {given.name} as {given.layout}{labels}."]
-    if left_out := given.exports_left_out:
-        what = "it is an export" if len(left_out) == 1 else "they are exports"
-        told.append(f"Left out {joined(left_out)}, since {what} that prefmap wrote.")
+    told = [read_sentence(given, counts)]
     if counts.set_aside:
         more = "; and so on" if counts.set_aside > len(problems) else ""
         told.append(f"Set aside {counts.set_aside:,}: {'; '.join(problems)}{more}.")
+    return told + reading_notes(given) + language_sentences(given)
+
+
+def language_sentences(given: Input) -> list[str]:
+    shares = {name: own for name, own in given.languages.items() if own >= NOTABLE_LANGUAGE}
+    if shares.keys() <= {ENGLISH}:
+        return []
+    named = joined([f"{own:.0%} {name}" for name, own in shares.items()][:4])
+    unread = " The cpu preset's models read only the English." * (not given.is_multilingual)
+    return [f"By language, the rows are {named}.{unread}"]
+
+
+def reading_notes(given: Input) -> list[str]:
+    told = []
+    if left_out := given.exports_left_out:
+        what = "it is an export" if len(left_out) == 1 else "they are exports"
+        told.append(f"Left out {joined(left_out)}, since {what} that prefmap wrote.")
     if given.reads_part:
         told.append(
             "Only the replies to each tree's first prompt are compared, and no deeper ones."
@@ -45,7 +104,8 @@ def input_sentences(given: Input, counts: Counts, problems: Sequence[str]) -> li
     if given.with_votes:
         rows = f", from {given.with_votes + given.merged:,} rows" * bool(given.merged)
         have = "pair has" if given.with_votes == 1 else "pairs have"
-        told.append(f"{given.with_votes:,} {have} several raters' votes{rows}. The majority wins.")
+        rule = "Reliable raters count for more" if given.is_weighted else "The majority wins"
+        told.append(f"{given.with_votes:,} {have} several raters' votes{rows}. {rule}.")
     if given.with_media:
         told.append(
             f"No model scores or ranks the {counted(given.with_media, 'row')} with images, video "
@@ -74,9 +134,41 @@ def only_media(name: str) -> str:
     )
 
 
-def check_sentence(name: str, count: int, settings: Mapping[str, Any]) -> str:
-    subject = f"{count:,} rows have" if count > 1 else f"{count or 'No'} row has"
-    return f"{subject} {FAULTS[name].format(**settings)}."
+def rows_have(count: int) -> str:
+    return f"{count:,} rows have" if count > 1 else f"{count or 'No'} row has"
+
+
+def check_sentence(name: str, count: int, found: Manifest) -> str:
+    if name in FAULTS:
+        return f"{rows_have(count)} {FAULTS[name].format(**found.settings)}."
+    if name.startswith(REJECTED):
+        return (
+            f"{rows_have(count)} a response {JUNK[name.removeprefix(REJECTED)]}, on the rejected "
+            "side."
+        )
+    return f"{rows_have(count)} {WINNERS[found.input.kind]} {JUNK[name]}."
+
+
+def junk_sentence(name: str, chosen: int, rejected: int, kind: Kind) -> str:
+    if kind == "instructions":
+        return f"{rows_have(chosen)} a response {JUNK[name]}."
+    return (
+        f"Rows with a response {JUNK[name]}: {chosen:,} on the chosen side, {rejected:,} on the "
+        "rejected."
+    )
+
+
+def brief_fault(name: str, kind: Kind) -> str:
+    return BRIEFLY.get(name) or f"with {WINNERS[kind]} {JUNK[name]}"
+
+
+def edited_queue_sentences(found: Manifest) -> list[str]:
+    if not (edited := found.edited_queues):
+        return []
+    current = f" The queue as it is now is in {found.queue_file[0]}." if found.queue_file else ""
+    return [
+        f"Left untouched, and perhaps out of date, since you edited: {joined(edited)}.{current}"
+    ]
 
 
 def length_sentence(bias: LengthBias) -> str:
@@ -93,3 +185,9 @@ def lapsed_sentences(lapsed: Sequence[Lapsed]) -> list[str]:
         f"read: {rows_named([own.row for own in lapsed])}, as numbered at the time. Decide again "
         "where that is still needed."
     ]
+
+
+def disagreement_sentences(rows: Sequence[int]) -> list[str]:
+    if not rows:
+        return []
+    return [f"Reviewers disagree on {rows_named(rows)}. Settle that with prefmap review or decide."]

@@ -1,5 +1,6 @@
 """The data map and its scorers."""
 
+from prefmap.records import Kind
 from prefmap.report.sentences.words import counted
 from prefmap.store.findings import Map
 
@@ -11,11 +12,20 @@ LEVELS = {
 }
 
 
-def map_sentences(found: Map) -> list[str]:
-    placed = ", ".join(f"{count:,} {name}" for name, count in found.regions.items())
+def point_noun(kind: Kind) -> str:
+    """Rows of one response share their prompt's point."""
+    return "row" if kind in ("pairs", "ranked") else "prompt"
+
+
+def map_sentences(found: Map, kind: Kind) -> list[str]:
+    placed = ", ".join(
+        f"{counted(count, point_noun(kind))} in {name}" for name, count in found.regions.items()
+    )
     if found.points < 2:
         how_many = "only one" if found.points else "no"
         placed = f"no regions, since {how_many} prompt has two scored responses"
+    elif found.no_level and not any(found.regions.values()):
+        placed = "no regions"
     elif not any(found.regions.values()):
         placed = "no regions, since all its points are equal"
     opening = [f"The map, scored by {found.scorer}: {placed}."]
@@ -24,6 +34,7 @@ def map_sentences(found: Map) -> list[str]:
             f"The head skipped the middle of {found.shortened:,} of the rows, for length."
         )
     told = [" ".join([*opening, *([LEVELS[found.level]] if found.level else [])]), *ties(found)]
+    told += no_level_sentences(found)
     if found.unscored:
         told.append(f"The map leaves out {found.unscored:,} of the responses, which got no score.")
     for name, own in found.scorers.items():
@@ -44,6 +55,15 @@ def map_sentences(found: Map) -> list[str]:
         )
         told.append(f"By S_corr, labels fit scores worst in rows {worst}, and best in {best}.")
     return told
+
+
+def no_level_sentences(found: Map) -> list[str]:
+    if not found.no_level:
+        return []
+    return [
+        f"The map gives no quality to {counted(found.no_level, 'row')}, since prefmap's quality "
+        "scale holds only for English."
+    ]
 
 
 def ties(found: Map) -> list[str]:

@@ -45,12 +45,12 @@ def rate_text(found: Interval) -> str:
     return f"{found.value:.1%} (95% interval {found.low:.1%} to {found.high:.1%})"
 
 
-def _nouns(kind: Kind) -> tuple[str, str]:
+def nouns(kind: Kind) -> tuple[str, str]:
     return ("response", "unfit") if kind == "instructions" else ("label", "wrong")
 
 
 def estimate_sentences(found: Estimate, kind: Kind) -> list[str]:
-    thing, fault = _nouns(kind)
+    thing, fault = nouns(kind)
     about = f"Of {counted(found.labels, thing)} as they came"
     if found.answered == found.labels:
         return [
@@ -70,6 +70,19 @@ def estimate_sentences(found: Estimate, kind: Kind) -> list[str]:
     return told
 
 
+def brief_estimate(found: Estimate, kind: Kind) -> str:
+    thing, _ = nouns(kind)
+    if found.answered == found.labels:
+        return (
+            f"{found.wrong:,} of {counted(found.labels, thing)} ({found.rate:.1%}), by blind "
+            "answers on all."
+        )
+    return (
+        f"About {found.rate:.1%} of {counted(found.labels, thing)} (95% interval {found.low:.1%} "
+        f"to {found.high:.1%}), by {counted(found.answered, 'blind answer')} on random rows."
+    )
+
+
 def more_answers(count: int, within: float) -> str:
     reach = f"to within {100 * within:.3g} points"
     if not count:
@@ -85,7 +98,7 @@ def skipped(count: int) -> str:
 
 
 def of_an_export(found: Interval, labels: int, outside: int, kind: Kind) -> str:
-    thing, fault = _nouns(kind)
+    thing, fault = nouns(kind)
     others = f" That leaves out {counted(outside, 'row')} that no sample can check." * bool(outside)
     return (
         f"Of the {counted(labels, thing)} kept, an estimated {rate_text(found)} are "

@@ -3,8 +3,9 @@
 from collections import Counter
 from collections.abc import Mapping
 
+from prefmap.exporting.neutral import Evened
 from prefmap.exporting.result import ExportResult
-from prefmap.report.sentences.data import lapsed_sentences
+from prefmap.report.sentences.data import disagreement_sentences, lapsed_sentences
 from prefmap.report.sentences.datamap import ties
 from prefmap.report.sentences.words import counted, rows_named
 from prefmap.store.findings import Drift, Map, Selection
@@ -22,6 +23,8 @@ REASONS = {
     "no_pair": "giving no training pair",
     "does_not_fit": "that the output can't hold (the log says why)",
     "not_selected": "not selected",
+    "failed_check": "failing a check of --drop-failing",
+    "neutralized": "to even out a shortcut",
     "filtered": "failing --where",
     "suspect": "as the most suspect",
     "over_max_error": "as the likeliest to be wrong, to meet --max-error",
@@ -34,6 +37,7 @@ def export_sentences(result: ExportResult, manifest: Manifest, of_rules: list[st
         f"Of {result.read:,} read, kept {result.kept:,} ({result.changed:,} corrected) "
         f"and dropped {result.dropped:,}.",
         *([_dropped(result.reasons)] if result.dropped else []),
+        *map(_evened, result.evened),
         *of_rules,
     ]
     if result.pairs_left_out:
@@ -43,10 +47,12 @@ def export_sentences(result: ExportResult, manifest: Manifest, of_rules: list[st
     if result.leaked:
         told.append(
             f"It kept {counted(len(result.leaked), 'leaked row')}, whose prompt is in "
-            f"{manifest.settings['eval']} or nearly so: {rows_named(result.leaked)}."
+            f"{manifest.settings['eval']} or nearly so: {rows_named(result.leaked)}. To drop "
+            "them, add --drop-failing leak --drop-failing near_leak."
         )
     if limit := manifest.input.options.get("limit"):
         told.append(f"The run used --limit {limit}, so no later row is exported.")
+    told += disagreement_sentences(result.disagreements)
     return [*told, *lapsed_sentences(result.lapsed), f"Every change is listed in {result.log}."]
 
 
@@ -65,7 +71,20 @@ def selection_sentences(rule: str, found: Selection, data_map: Map | None) -> li
         f"Selected {found.rows:,} of {counted(found.among, 'row')} by {rule}. From the full set to "
         f"the selection: {'; '.join(map(_shift, found.drift))}."
     )
-    return [told, *(ties(data_map) if data_map and rule in data_map.regions else [])]
+    at_random = ["Rows that have no quality, since they are not in English, were drawn at random."]
+    by_quality = data_map and data_map.no_level and rule in (*data_map.regions, "high_quality")
+    return [
+        told,
+        *(ties(data_map) if data_map and rule in data_map.regions else []),
+        *at_random * bool(by_quality),
+    ]
+
+
+def _evened(found: Evened) -> str:
+    before, after = (
+        f"{wins:,} of {counted(wins + lost, 'pair')}" for wins, lost in (found.before, found.after)
+    )
+    return f"Where only one side has it, {found.name} won {before}, and now wins {after}."
 
 
 def _dropped(reasons: Mapping[str, int]) -> str:

@@ -36,13 +36,12 @@ def funnel_sentence(manifest: Manifest) -> str:
     return f"{sent}, which ruled none wrong."
 
 
-def judge_headline(manifest: Manifest) -> list[tuple[str, str]]:
+def brief_rulings(manifest: Manifest) -> list[str]:
     if not (manifest.funnel and (judged := manifest.arbitration)):
         return []
-    if judged.passed:
-        return [(f"{manifest.funnel.confirmed:,}", "confirmed as wrong")]
-    wrong = sum(judged.faults.values())
-    return [(f"{wrong:,}", "ruled wrong by a judge that did not pass its test")] if wrong else []
+    wrong, read = sum(judged.faults.values()), counted(len(judged.rows), "suspect")
+    doubt = ", but it did not pass its test" * (not judged.passed)
+    return [f"A judge read {read} and ruled {wrong or 'none'} wrong{doubt}."]
 
 
 def _listed(counts: Mapping[str, int]) -> str:

@@ -1,32 +1,23 @@
 """Which model wrote each response, where the data says: the weaker model's win is less likely."""
 
-import re
 from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from prefmap.arrays import Floats, Ints, number_groups
-from prefmap.data.names import standard_name
-from prefmap.records import Record
+from prefmap.arrays import Floats, number_groups
+from prefmap.data.authors import authors_of
 from prefmap.suspects.copies import Copy
 from prefmap.suspects.reason import Reason
 from prefmap.suspects.signals.signal import Evidence, Signal, by_copy
 
-AUTHOR = r"(model|generator|policy)(_name)?"
-# The column of the first response's model, and of the second's.
-COLUMNS = (
-    (f"{AUTHOR}_?a", f"{AUTHOR}_?b"),
-    (f"{AUTHOR}_?1", f"{AUTHOR}_?2"),
-    (f"chosen_{AUTHOR}|{AUTHOR}_chosen", f"rejected_{AUTHOR}|{AUTHOR}_rejected"),
-)
 EVEN_GAMES = 10  # Added to each model's record, so that a few wins say little.
 
 
 def author_signals(evidence: Evidence, copies: Sequence[Copy]) -> Iterator[Signal]:
     responses = evidence.responses
-    if evidence.kind != "pairs" or (authors := _authors(responses.records)) is None:
+    if evidence.kind != "pairs" or not (names := authors_of(responses.records)):
         return
-    first, second = authors
+    first, second = authors = number_groups(names).reshape(-1, 2).T
 
     def side(labels: Floats) -> Floats:
         return np.nan_to_num(np.sign(labels[0::2] - labels[1::2])) * (first != second)
@@ -50,14 +41,3 @@ def author_signals(evidence: Evidence, copies: Sequence[Copy]) -> Iterator[Signa
 
     planted = by_copy((score(copy.labels) for copy in copies), found)
     yield Signal("authors", "flipped", found, planted, (found > 0) & (2 * losses > games), reason)
-
-
-def _authors(records: Sequence[Record]) -> Ints | None:
-    """A number for each model: a row for the first responses, and one for the second."""
-    names = {standard_name(name): name for name in records[0].columns}
-    for patterns in COLUMNS:
-        both = [next((names[n] for n in names if re.fullmatch(own, n)), None) for own in patterns]
-        if None not in both:
-            found = (str(record.columns.get(str(name))) for name in both for record in records)
-            return number_groups(found).reshape(2, -1)
-    return None

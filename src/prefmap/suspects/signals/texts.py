@@ -31,6 +31,8 @@ def text_signals(evidence: Evidence, copies: Sequence[Copy]) -> Iterator[Signal]
         return Reason(name, {"value": own[name][at], "usual": usual, "several": several})
 
     for name, fault in FINDS.items():
+        if np.isnan(own[name]).all():  # An encoder gives no likelihood.
+            continue
         planted = by_copy((-measures[name] for measures in after), own[name])
         # Among low-rated rows a bad response is no fault, and would hide one that is.
         unusual = stands_out(np.where(can_be_spoiled(responses.records), -own[name], np.nan))

@@ -4,3 +4,6 @@ addEventListener("keydown", (event) => {
   const buttons = [...document.querySelectorAll("button[data-key]")];
   buttons.find((button) => button.dataset.key === event.key)?.click();
 });
+
+// The second click of a double click would land on the next row.
+addEventListener("click", (event) => event.detail > 1 && event.preventDefault());

@@ -12,7 +12,7 @@ function colouring(name) {
   return column.levels ? byLevel(name, column) : byNumber(column);
 }
 
-function byLevel(name, { values, levels, input }) {
+function byLevel(name, { values, levels, title }) {
   const counts = levels.map(() => 0);
   for (const value of values) if (value >= 0) counts[value]++;
   const commonest = [...levels.keys()].sort((a, b) => counts[b] - counts[a]);
@@ -25,7 +25,7 @@ function byLevel(name, { values, levels, input }) {
   const keys = labels.map((label, code) => {
     const rows = map.rows.filter((row) => codes[row] === code);
     const swatch = html("span", { class: "swatch", style: `background: ${colours[code]}` });
-    const text = html("bdi", {}, (input ? label : words(label)).slice(0, 40));
+    const text = html("bdi", {}, (title ? label : words(label)).slice(0, 40));
     const attributes = {
       class: "quiet",
       title: "Select these rows",

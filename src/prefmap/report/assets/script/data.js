@@ -1,7 +1,7 @@
 // The run's data: a few columns for every row, and details for the rows that have their text.
 
 const run = JSON.parse($("data").textContent);
-const columns = new Map(); // name -> {values, levels?}. With levels, a value is an index into them.
+const columns = new Map(); // name -> {values, levels?, title?}. With levels, a value is an index into them.
 const details = new Map(); // row -> its text, evidence and links
 const allRows = Uint32Array.from({ length: run.rows }, (_, row) => row);
 
@@ -13,40 +13,40 @@ async function unpack(base64) {
 }
 
 async function loadColumns() {
-  for (const [name, { values, levels }] of Object.entries(run.columns)) {
-    const planes = new Uint8Array(await (await unpack(values)).arrayBuffer());
-    const bytes = new Uint8Array(planes.length);
-    for (let at = 0; at < bytes.length; at++) bytes[at] = planes[(at & 3) * run.rows + (at >> 2)];
-    columns.set(name, { values: new Float32Array(bytes.buffer), levels });
+  for (const [name, { values, bytes, ...about }] of Object.entries(run.columns)) {
+    const stored = new Uint8Array(await (await unpack(values ?? bytes)).arrayBuffer());
+    columns.set(name, { values: (values ? fromPlanes : fromBytes)(stored), ...about });
   }
 }
+
+function fromPlanes(planes) {
+  const bytes = new Uint8Array(planes.length);
+  for (let at = 0; at < bytes.length; at++) bytes[at] = planes[(at & 3) * run.rows + (at >> 2)];
+  return new Float32Array(bytes.buffer);
+}
+
+const fromBytes = (codes) => new Float32Array(codes).map((code) => (code === 255 ? NaN : code));
 
 async function loadTexts() {
   const batches = await Promise.all(run.texts.map(async (batch) => (await unpack(batch)).json()));
   for (const detail of batches.flat()) details.set(detail.row, detail);
-  addInputColumns();
 }
 
-// The input's own columns travel with the text, so they are known for the same rows.
-function addInputColumns() {
-  const byName = new Map();
-  for (const detail of details.values()) {
-    for (const [name, value] of Object.entries(detail.columns ?? {})) {
-      if (value === null || Array.isArray(value)) continue;
-      if (!byName.has(name)) byName.set(name, new Map());
-      byName.get(name).set(detail.row, value);
-    }
-  }
-  for (const [name, byRow] of byName) columns.set(`${name} (input)`, makeColumn(byRow));
+const titleOf = (name) => columns.get(name)?.title ?? name;
+const issuesOf = (row) => valueOf("issues", row)?.split(",") ?? [];
+const decisionOn = (row) => (run.served ? team.decisions.get(row) : details.get(row)?.decision);
+
+// A person's correction is what an export writes. A judge's needs --flip.
+function labelsOf(row) {
+  const { labels, by } = decisionOn(row) ?? {};
+  return (by === "person" && labels) || details.get(row).labels;
 }
 
-function makeColumn(byRow) {
-  const values = new Float32Array(run.rows).fill(NaN);
-  const numeric = [...byRow.values()].every((value) => typeof value === "number");
-  const levels = numeric ? undefined : [...new Set([...byRow.values()].map(String))].sort();
-  const codes = new Map(levels?.map((level, code) => [level, code]));
-  for (const [row, value] of byRow) values[row] = numeric ? value : codes.get(String(value));
-  return { values, levels, input: true };
+// The first responses with the highest label and the lowest, unless no two labels differ.
+function endsOf(labels) {
+  const known = labels.filter((label) => label !== null);
+  const ends = [Math.max(...known), Math.min(...known)];
+  return ends[0] > ends[1] ? ends.map((label) => labels.indexOf(label)) : undefined;
 }
 
 // A row's number or level, or undefined.
@@ -62,10 +62,10 @@ function valueText(name, row) {
 }
 
 // A call to the review server. The file on its own never makes one.
-async function ask(path, body) {
+async function ask(path, body, keepalive = false) {
   const token = new URLSearchParams(location.search).get("token");
   const headers = { Authorization: `Bearer ${token}`, "Content-Type": "application/json" };
-  const request = { method: "POST", headers, body: JSON.stringify(body ?? {}) };
+  const request = { method: "POST", headers, keepalive, body: JSON.stringify(body ?? {}) };
   const reply = await fetch(path, request).catch(() => {
     throw new Error(
       "The server did not answer. Run prefmap review again and open its new address.",
@@ -82,7 +82,7 @@ async function loadDetails(rows) {
 }
 
 async function searchRows(text) {
-  if (run.served && run.with_text < run.rows) return new Set(await ask("search", { text }));
+  if (run.served) return new Set(await ask("search", { text }));
   const needle = text.toLowerCase();
   const holds = (part) => part.toLowerCase().includes(needle);
   const matches = ({ prompt = [], responses = [] }) =>

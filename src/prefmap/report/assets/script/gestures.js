@@ -1,18 +1,29 @@
-// Using the map: hover, click, lasso, zoom and pan, by pointer or by keyboard.
+// Using the map: hover, click, lasso, zoom and pan, by pointer, by touch or by keyboard.
 
 const REACH = 8; // How many cells away a pointer still finds a row.
 const ZOOM = 1.5;
+const fingers = new Map(); // Where each pointer that is down now stands.
 
 function startGestures() {
   const { canvas } = map;
   canvas.addEventListener("pointerdown", (event) => {
     if (event.button) return;
     canvas.setPointerCapture(event.pointerId);
-    map.drag = { path: [pointer(event)], pans: event.shiftKey || $("pan").checked };
+    fingers.set(event.pointerId, pointer(event));
+    endDrag();
+    if (fingers.size === 1)
+      map.drag = { path: [pointer(event)], pans: event.shiftKey || $("pan").checked };
   });
-  canvas.addEventListener("pointermove", (event) => (map.drag ? drag : hover)(pointer(event)));
-  canvas.addEventListener("pointerup", release);
-  canvas.addEventListener("pointercancel", endDrag);
+  canvas.addEventListener("pointermove", (event) => {
+    if (fingers.size === 2 && fingers.has(event.pointerId)) return pinch(event);
+    if (fingers.has(event.pointerId)) fingers.set(event.pointerId, pointer(event));
+    (map.drag ? drag : hover)(pointer(event));
+  });
+  for (const [name, end] of Object.entries({ pointerup: release, pointercancel: endDrag }))
+    canvas.addEventListener(name, (event) => {
+      fingers.delete(event.pointerId);
+      end();
+    });
   canvas.addEventListener("pointerleave", () => ($("tip").hidden = true));
   canvas.addEventListener("wheel", (event) => {
     // The wheel scrolls the page until the map has been clicked. A pinch arrives with Ctrl.
@@ -73,6 +84,18 @@ function pan(right, down) {
   );
 }
 
+function pinch(event) {
+  const measure = () => {
+    const [[x0, y0], [x1, y1]] = fingers.values();
+    return { middle: [(x0 + x1) / 2, (y0 + y1) / 2], gap: Math.hypot(x1 - x0, y1 - y0) || 1 };
+  };
+  const before = measure();
+  fingers.set(event.pointerId, pointer(event));
+  const { middle, gap } = measure();
+  pan(middle[0] - before.middle[0], middle[1] - before.middle[1]);
+  zoom(gap / before.gap, middle);
+}
+
 function drag(point) {
   const { path, pans } = map.drag;
   const [x, y] = path.at(-1);
@@ -130,17 +153,23 @@ function nearestCell([x, y]) {
   return nearest;
 }
 
-function hover([x, y]) {
+async function hover([x, y]) {
   const [tip, cell] = [$("tip"), nearestCell([x, y])];
   tip.hidden = cell < 0;
   if (cell < 0) return;
   const [row, others] = [map.owners[cell], map.counts[cell] - 1];
+  map.hovered = row;
+  if (run.served && !details.has(row)) {
+    await new Promise((rested) => setTimeout(rested, 60));
+    if (map.hovered === row) await loadDetails([row]);
+    if (map.hovered !== row) return;
+  }
   const names = [...new Set(["quality", "variability", $("colour").value])];
   show(
     tip,
     html("strong", {}, `Row ${row}`, others && ` and ${whole(others)} more here`),
     html("p", { class: "clamped", dir: "auto" }, excerpt(row)),
-    html("small", {}, names.map((name) => `${name} ${valueText(name, row)}`).join(" · ")),
+    html("small", {}, names.map((name) => `${titleOf(name)} ${valueText(name, row)}`).join(" · ")),
   );
   const room = map.canvas.clientWidth - tip.offsetWidth;
   tip.style.left = `${Math.max(0, Math.min(room, x + PAD.left - tip.offsetWidth / 2))}px`;
@@ -154,7 +183,6 @@ function selectRows(rows) {
   for (const row of rows ?? []) map.selected[row] = 1;
   $("selection").hidden = !rows;
   $("selection").textContent = rows ? `${whole(rows.length)} selected on the map ×` : "";
-  $("scope").value = rows ? "all" : defaultScope();
   redrawMap();
-  refreshTable();
+  goTo({ scope: rows ? "all" : null });
 }

@@ -11,11 +11,15 @@ $("theme").addEventListener("click", () => {
   if (map.rows) redrawMap();
 });
 
+for (const button of document.querySelectorAll("[data-section]"))
+  button.addEventListener("click", () => $(button.dataset.section).scrollIntoView());
+
 await loadColumns();
 if (map.canvas) startMap();
 await loadTexts();
 if (run.served) await startReview();
 if (map.canvas) offerColours();
 startRowView();
-await startTable();
+startTable();
+await followAddress();
 $("rows").ariaBusy = "false";

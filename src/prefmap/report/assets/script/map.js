@@ -35,16 +35,19 @@ function extent(values) {
 
 function offerColours() {
   const chosen = $("colour").value || (columns.has("region") ? "region" : "quality");
-  const names = [...columns.keys()].filter((name) => name !== "place");
+  const names = [...columns.keys()].filter(
+    (name) => name !== "place" && columns.get(name).levels?.length !== 0,
+  );
   show(
     $("colour"),
-    names.map((name) => new Option(name, name, false, name === chosen)),
+    names.map((name) => new Option(titleOf(name), name, false, name === chosen)),
   );
 }
 
 function recolour() {
   map.colouring = colouring($("colour").value);
   show($("legend"), map.colouring.legend);
+  show($("meaning"), meaningOf($("colour").value));
   redrawMap();
 }
 
@@ -162,6 +165,25 @@ function drawBorders(pen) {
   pen.setLineDash([5, 4]);
   drawLine(pen, 1, x, 0, x, map.height);
   drawLine(pen, 1, 0, y, x, y);
+  const right = Math.min(x, map.width);
+  nameRegion(pen, "high_avg", [0, right], y > 40 && 4);
+  nameRegion(pen, "low_avg", [0, right], y < map.height - 40 && map.height - 34);
+  nameRegion(pen, "high_var", [Math.max(x, 0), map.width], 4);
+}
+
+// At the right of its part of the plot, if enough of that is in view.
+function nameRegion(pen, name, [left, right], top) {
+  if (!top || right - left < 50) return;
+  const { color, backgroundColor } = getComputedStyle(map.canvas.closest(".card"));
+  Object.assign(pen, { globalAlpha: 1, textAlign: "right", textBaseline: "top", lineWidth: 4 });
+  Object.assign(pen, { fillStyle: color, strokeStyle: backgroundColor, lineJoin: "round" });
+  pen.setLineDash([]);
+  const lines = [words(name), run.regions[name]];
+  lines.forEach((text, line) => {
+    if (pen.measureText(text).width > right - left - 8) return;
+    pen.strokeText(text, right - 5, top + 15 * line);
+    pen.fillText(text, right - 5, top + 15 * line);
+  });
 }
 
 function ticks([low, high], pixels) {

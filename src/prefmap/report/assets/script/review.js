@@ -1,127 +1,144 @@
 // Deciding rows. The page shows a decision only once the server says that it is on disk.
 
-const ACTIONS = ["keep", "drop", "flip", "relabel"];
-const RECENT = 20;
+const OFFERED = 100; // Rows that the server may choose the next from.
 
-// `decisions` maps a row to the decision in force. `made` lists this tab's own, for undoing.
-const review = { decisions: new Map(), made: [], busy: false };
+// `made` lists this tab's decisions, for undoing. `waiting` are the presses not yet carried out.
+const review = { made: [], waiting: [], skipped: new Set(), stays: false, said: "" };
 
 async function startReview() {
-  columns.set("decision", { values: new Float32Array(run.rows), levels: ACTIONS });
-  takeDecisions(await ask("decisions"));
-  for (const action of ["keep", "drop", "flip"])
-    $(action).addEventListener("click", () => decide(action));
-  $("relabel").addEventListener("click", () => $("rating").select());
+  await joinTeam();
+  // The second click of a double click would land on the next row.
+  const onClick = (id, work) => $(id).addEventListener("click", (event) => event.detail < 2 && work());
+  for (const action of ["keep", "drop", "flip"]) onClick(action, () => decide(action));
+  $("relabel").addEventListener("click", (event) => event.detail > 1 && event.preventDefault());
   $("relabel-form").addEventListener("submit", (event) => {
     event.preventDefault();
-    decide("relabel", $("rating").valueAsNumber);
+    relabel();
   });
-  $("skip").addEventListener("click", () => oneAtATime(() => step(1)));
-  $("undo").addEventListener("click", undo);
-  $("start").addEventListener("click", () => {
-    const next =
-      table.rows.find((row) => review.decisions.get(row)?.by !== "person") ?? table.rows[0];
-    if (next !== undefined) openRow(next);
+  onClick("skip", () => press("skip", (row) => review.skipped.add(row)));
+  onClick("undo", () => press("undo", undo));
+  onClick("start", async () => {
+    review.skipped.clear();
+    const { row } = await call("next", { rows: undecided(table.rows) });
+    if (row !== null) await openRow(row);
+    else alertUser("Every row of this list is decided, or is with another reviewer.");
   });
-  window.addEventListener("focus", catchUp);
 }
 
-// Another tab, or a judge, may have decided rows meanwhile.
-async function catchUp() {
-  const known = review.decisions;
-  const latest = await ask("decisions");
-  if (review.decisions !== known) return; // A save in this tab has brought newer news.
-  const unchanged =
-    latest.length === known.size && latest.every(({ row, id }) => known.get(row)?.id === id);
-  if (unchanged) return;
-  takeDecisions(latest);
-  drawTable();
-  if ($("row").open) show($("row-status"), statusChips(opened.row));
+function undecided(rows) {
+  const found = [];
+  for (const row of rows) {
+    if (canBeDecided(row) && !isDecided(row) && !review.skipped.has(row)) found.push(row);
+    if (found.length === OFFERED) break;
+  }
+  return found;
 }
 
-// A key pressed while the last is being saved would land on a row that is not on screen yet.
-async function oneAtATime(work) {
-  if (review.busy) return;
-  review.busy = true;
+// A press is about the row on screen, however slow the server is. The page moves on after the last.
+async function press(name, work) {
+  const [{ row }, last] = [opened, review.waiting.at(-1)];
+  if (last?.name === name && last.row === row) return;
+  if (review.waiting.push({ name, row, work }) > 1) return;
   try {
-    await work();
-    alertUser("");
+    for (; review.waiting.length; review.waiting.shift()) {
+      const next = review.waiting[0];
+      Object.assign(review, { stays: false, said: "" });
+      await next.work(next.row);
+      alertUser("");
+      if (review.waiting.length === 1 && !review.stays) await advance(next.row);
+    }
   } finally {
-    review.busy = false;
+    review.waiting = [];
+    $("saved").textContent = review.said; // Only now is a key press about the next row.
   }
 }
 
-function decide(action, rating) {
-  return oneAtATime(async () => {
-    const { row } = opened;
+// To the next row that nobody has decided or has open, unless one has moved up ahead of it.
+async function advance(from) {
+  const isStill = () => $("row").open && opened.row === from;
+  if (!isStill()) return;
+  if (opened.trail.length) return step(-1);
+  const at = opened.order.indexOf(from);
+  const ahead = opened.order.subarray(0, Math.max(at, 0)).filter((row) => team.moves.has(row));
+  const later = opened.order.subarray(at + 1);
+  const disputed = address().has("disagreement") && later.filter((row) => team.disputes.has(row));
+  const rows = disputed ? [...disputed] : [...undecided(ahead), ...undecided(later)];
+  const { row } = disputed ? { row: rows[0] ?? null } : await call("next", { rows });
+  if (!isStill() || review.waiting.length > 1) return;
+  if (row === null) review.said += " That was the last row of this list.";
+  else await goTo({ row });
+}
+
+function decide(action, labels = null, more = {}) {
+  return press(JSON.stringify([action, labels, more]), async (row) => {
     $("saved").textContent = "Saving…";
-    const reply = await ask("decide", { row, action, rating }).catch((error) => {
-      $("saved").textContent = `Row ${row} was not saved.`;
-      throw error;
-    });
-    review.made.push({ id: reply.id, row });
-    takeDecisions(reply.decisions);
-    const last = !opened.trail.length && row === opened.order.at(-1);
-    await step(1);
-    $("saved").textContent =
-      `Saved: ${action} row ${row}.${last ? " That was the last row of this list." : ""}`;
+    review.said = `Row ${row} was not saved.`;
+    const reply = await call("decide", { row, action, labels, ...more });
+    if (reply.id) {
+      review.made.push({ id: reply.id, row });
+      review.said = `Saved: ${action} row ${row}.`;
+    }
+    $("undo").disabled = !undoable(row);
+    $("question").hidden = !(review.stays = Boolean(reply.warning || reply.against));
+    if (review.stays && opened.row !== row) await goTo({ row });
+    const again = (extra) => () => decide(action, labels, { ...more, ...extra });
+    if (reply.warning) question(reply.warning, { [`Yes, ${action} it`]: again({ confirmed: true }) });
+    if (reply.against) {
+      review.said = `Saved as a disagreement on row ${row}.`;
+      const { who, action: theirs } = reply.against;
+      question(`${who || "Someone else"} chose ${theirs}, and that stands until someone settles it.`, {
+        "Use mine": again({ settles: true, confirmed: true }),
+        "Leave it, and go on": () => press("skip", () => {}),
+      });
+    }
   });
 }
 
-// This tab's latest decision or, after a reload, a person's decision on the open row.
-function undoable() {
-  const standing = review.decisions.get(opened.row);
-  return review.made.at(-1) ?? (standing?.by === "person" ? standing : undefined);
+function question(text, choices) {
+  const buttons = Object.entries(choices).map(([name, click]) => html("button", { click }, name));
+  show($("question"), text, buttons).hidden = false;
 }
 
-function undo() {
-  return oneAtATime(async () => {
-    const { id, row } = undoable();
-    takeDecisions(await ask("undo", { id }));
-    review.made.pop();
-    opened.trail = [];
-    await showRow(row);
-    $("saved").textContent = `Undid the decision on row ${row}.`;
-  });
+function relabel() {
+  const inputs = [...$("ratings").querySelectorAll("input")];
+  const empty = inputs.find((input) => Number.isNaN(input.valueAsNumber));
+  const labels = inputs.map((input) => input.valueAsNumber);
+  if (!empty && `${labels}` !== `${labelsOf(opened.row)}`) return decide("relabel", labels);
+  (empty ?? inputs[0]).select();
+  $("saved").textContent = "Type the right label, then press Enter or Relabel.";
 }
 
-// `decisions` come oldest first, one for each row that they cover.
-function takeDecisions(decisions) {
-  review.decisions = new Map(decisions.map((decision) => [decision.row, decision]));
-  const { values } = columns.get("decision");
-  values.fill(NaN);
-  for (const { row, action } of decisions) values[row] = ACTIONS.indexOf(action);
-  if (map.rows && $("colour").value === "decision") recolour();
-  showProgress(decisions.filter(({ by }) => by === "person"));
+// This tab's latest decision or, after a reload, one's own on the row.
+function undoable(row) {
+  const opinions = team.disputes.get(row)?.opinions ?? [team.decisions.get(row)];
+  const own = opinions.find((decision) => decision?.by === "person" && decision.who === team.me);
+  return review.made.at(-1) ?? (own && { id: own.id, row });
 }
 
-function showProgress(decisions) {
-  const goal = run.queued || run.listed || run.rows;
-  const inGoal = decisions.filter(({ row }) => !run.listed || valueOf("place", row) <= goal);
-  const errors = (some) => some.filter(({ action }) => action !== "keep").length;
-  const [all, found] = [inGoal.length, errors(inGoal)];
-  const text = [
-    `${whole(all)} of ${whole(goal)} ${run.queued ? "queued " : ""}rows reviewed`,
-    all && `${counted(found, "real error")} (${percent(found, all)})`,
-    all > RECENT && `${errors(inGoal.slice(-RECENT))} in the last ${RECENT}`,
-    decisions.length > all && `${counted(decisions.length - all, "other row")} decided`,
-  ];
-  for (const box of document.querySelectorAll(".progress")) {
-    const bar = html("progress", { max: goal, value: all, "aria-label": "Rows reviewed" });
-    show(box, bar, html("span", {}, text.filter(Boolean).join(" · ")));
-  }
+async function undo(seen) {
+  review.stays = true;
+  const { id, row } = undoable(seen) ?? {};
+  if (!id) return;
+  await call("undo", { id });
+  review.made.pop();
+  opened.trail = [];
+  await goTo({ row });
+  review.said = `Undid the decision on row ${row}.`;
 }
 
 function showControls() {
-  const { prompt, responses, ends } = details.get(opened.row);
-  $("keep").disabled = $("drop").disabled = !prompt;
-  $("flip").disabled = !ends;
-  $("relabel").disabled = $("rating").disabled = run.kind !== "rated" || responses?.length !== 1;
-  $("rating").value = "";
-  $("undo").disabled = !undoable();
-}
-
-function describeDecision({ action, labels, by, who, reason }) {
-  const what = action === "relabel" ? `relabel as ${labels.map(decimal).join(", ")}` : action;
-  return `${what}, by ${who ? `${who} (${by})` : `a ${by}`}. ${reason}`;
+  const { row } = opened;
+  const labels = details.get(row).prompt ? labelsOf(row) : [];
+  $("keep").disabled = $("drop").disabled = $("relabel").disabled = !labels.length;
+  $("flip").disabled = !endsOf(labels);
+  const inputs = labels.map((label, n) => {
+    const name = labels.length > 1 ? `Label of response ${n + 1}` : "Label";
+    const keys = n || $("relabel-form").hidden ? null : "R";
+    const attributes = { type: "number", step: "any", value: label, "aria-label": name };
+    const input = html("input", { ...attributes, "aria-keyshortcuts": keys });
+    return html("label", {}, labels.length > 1 && html("small", {}, `${n + 1} `), input);
+  });
+  show($("ratings"), inputs);
+  $("question").hidden = true;
+  $("undo").disabled = !undoable(row);
 }

@@ -1,0 +1,1 @@
+"""Several people deciding one run's rows at once."""
