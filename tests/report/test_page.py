@@ -43,7 +43,7 @@ def piled(tmp_path_factory):
 def test_the_first_screen_and_the_evidence(visit, full_run):
     page, found = visit(full_run, viewport={"width": 1366, "height": 768}), full_run.manifest
     expect(page.locator(".summary h2")).to_have_text(QUESTIONS)
-    for text in ("2 copied exactly", "10 rows look suspect", "prefmap review"):
+    for text in ("2 rows have an exact copy", "10 rows look suspect", "prefmap review"):
         expect(page.locator(".summary").get_by_text(text)).to_be_in_viewport()
     expect(page.locator(".summary")).not_to_contain_text("AUROC")
     length = f"{found.selections['high_avg'].drift[0].selected:.2f}"

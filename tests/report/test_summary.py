@@ -14,7 +14,7 @@ QUESTIONS = [
 def test_four_answers_in_order_with_no_jargon(full_run):
     said = str(prefmap.open_run(full_run.path))
     assert [line for line in said.splitlines() if line.endswith("?")] == QUESTIONS
-    assert "10 rows look suspect" in said and "2 copied exactly" in said
+    assert "10 rows look suspect" in said and "2 rows have an exact copy" in said
     assert not any(word in said for word in ("AUROC", "S_corr", "skipped", "signal", "planted"))
 
 

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from math import log
 
 import numpy as np
+from sklearn.feature_extraction.text import ENGLISH_STOP_WORDS
 
 from prefmap.arrays import Vectors
 from prefmap.checks.boilerplate import prompt_texts
@@ -57,7 +58,7 @@ def _words(text: str) -> set[str]:
         for n in sizes
         for at in range(len(run) - n + 1)
     )
-    return {*WORD.findall(text), *pieces}
+    return {*WORD.findall(text), *pieces} - ENGLISH_STOP_WORDS
 
 
 def _name(here: dict[str, float], elsewhere: dict[str, float]) -> str:

@@ -59,6 +59,8 @@ def language_shares(records: Sequence[Record]) -> dict[str, float]:
 
 def is_in_another_language(text: str, record: Record) -> bool:
     """Prose with nothing in its prompt's language, where that asks for no language."""
+    if _is_plainly_english(text) and _is_plainly_english(record.prompt[-1].text):
+        return False
     asked, answered = _main(record.prompt[-1].text), _main(text)
     if asked is None or answered in (None, asked):
         return False
@@ -72,6 +74,11 @@ def is_in_another_language(text: str, record: Record) -> bool:
         and answered not in _all_in(prompt)
         and asked not in _all_in(text)
     )
+
+
+def _is_plainly_english(text: str) -> bool:
+    """Many times faster than CLD2, and enough for most of an English set."""
+    return " the " in text or " you " in text or " and " in text or " with " in text
 
 
 def _main(text: str) -> str | None:

@@ -22,14 +22,14 @@ TAG = re.compile(r"<no[ _]?(output|input)>", re.IGNORECASE)
 
 MARKUP = re.compile(
     r"<[|｜][\w▁]{2,30}[|｜]>|\[/?INST\]|<</?SYS>>|<(start|end)_of_turn>|</s>\s*$"
-    r"|(^|\n)#{2,3} ?(Instruction|Response|Human|Assistant) ?:|\n\nHuman: |\n(USER|ASSISTANT): "
+    r"|\n#{2,3} ?(Instruction|Response|Human|Assistant) ?:|\n\nHuman: |\n(USER|ASSISTANT): "
 )
-MARKUP_HINTS = "<|", "<｜", "INST]", "SYS>", "_turn>", "</s>", "##", "Human:", "USER:", "ANT:"
 # Named within a sentence.
 QUOTED = re.compile(r"(?<=[^\W\d] )[<\[]\S+[>\]](?= [a-z]|[.,])|[\"'“][<\[]\S+[>\]][\"'”]")
 CODE = re.compile(r"```.*?(```|$)|`[^`\n]+`", re.DOTALL)
 
 SHORTEST_CUT = 150  # Short answers often have no full stop.
+ENDING = 500
 SENTENCE_END = re.compile(r"[^\W\d][.!?][\"”’)]?\s+[A-ZÀ-ÞА-Я]|[。！？]")
 CLOSED = tuple('.!?。！？"”')
 DANGLING = re.compile(
@@ -87,7 +87,10 @@ def is_placeholder(text: str) -> bool:
 
 def leaks_template(text: str, prompt: Turns) -> bool:
     """A chat template's markers, unless they are quoted or the prompt has them too."""
-    if not any(hint in text for hint in MARKUP_HINTS):
+    has_a_speaker = "Human:" in text or "USER:" in text or "ASSISTANT:" in text
+    if not (has_a_speaker or "<" in text or "[" in text or "#" in text):
+        return False
+    if not MARKUP.search(text := "\n" + text):
         return False
     asked = "\n".join(turn.text for turn in prompt)
     return any(
@@ -101,7 +104,7 @@ def is_cut_off(text: str) -> bool:
     if len(text) < SHORTEST_CUT or not (text[-1].isalpha() or text[-1] in ",，、"):
         return False
     before, _, line = text.rpartition("\n")
-    sentences = SENTENCE_END.split(line)
+    sentences = SENTENCE_END.split(line[-ENDING:])
     if UNPUNCTUATED.search(sentences[-1]):
         return False
     if DANGLING.search(line[-20:]):

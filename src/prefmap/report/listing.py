@@ -11,7 +11,9 @@ EXTREMES = 10  # How many of the best and of the worst rows by S_corr the page n
 
 
 def on_map(run: RunFolder) -> NDArray[np.bool_]:
-    return run.has("quality") & run.has("variability")
+    """One point makes no map."""
+    is_lone = bool(run.manifest.map and run.manifest.map.points == 1)
+    return run.has("quality") & run.has("variability") & (not is_lone)
 
 
 def extreme_rows(run: RunFolder) -> NDArray[np.int64]:

@@ -86,8 +86,8 @@ def _read(run: RunFolder) -> list[Line]:
     return [
         Line(data.read_sentence(found.input, found.counts)),
         *_lines(data.reading_notes(found.input), URGENT),
-        *_lines(no_level_sentences(found.map) if found.map else [], URGENT),
         *_lines(data.language_sentences(found.input), USEFUL),
+        *_lines(no_level_sentences(found.map) if found.map else [], URGENT),
         *_lines(data.lapsed_sentences(found.lapsed_decisions), URGENT),
         *_lines(data.disagreement_sentences(found.disagreements), URGENT),
         *_lines(data.edited_queue_sentences(found), URGENT),
@@ -121,7 +121,9 @@ def _broken(run: RunFolder, names: Names) -> list[Line]:
     found, lines = run.manifest, []
     counts = {name: own.count for name, own in (found.checks or {}).items() if own.count}
     faults = sorted((name for name in counts if name in FAULTS), key=lambda name: -counts[name])
-    if faults:
+    if len(faults) == 1:
+        lines.append(Line(data.check_sentence(faults[0], counts[faults[0]], found)))
+    elif faults:
         kinds = [f"{counts[name]:,} {data.brief_fault(name, run.kind)}" for name in faults]
         more = len(kinds) - KINDS_NAMED
         kinds[KINDS_NAMED:] = [counted(more, "other kind")] if more > 1 else kinds[KINDS_NAMED:]

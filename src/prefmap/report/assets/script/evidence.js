@@ -38,7 +38,7 @@ function reasonsFor(detail) {
     run.served && disagreementView(row),
     decision && block("Decision", paragraph(describeDecision(decision))),
     run.served && issuesOf(row).includes("duplicate") && block("Before you decide", ON_COPIES),
-    reasons && block("Why it is suspect", [reasons].flat().map((reason) => paragraph(reason))),
+    reasons && block(decision?.labels ? "Why its first label was suspect" : "Why it is suspect", [reasons].flat().map((reason) => paragraph(reason))),
     run.served && moveView(row),
     partners && block("Related rows", partners.map(partnerSentence)),
     verdict &&
