@@ -1,4 +1,4 @@
-"""Every speed table, one after another. It takes about 45 minutes on two cores.
+"""Every speed table, one after another. It takes one to two hours on two cores.
 
 python -m benchmarks
 """
@@ -6,5 +6,5 @@ python -m benchmarks
 import subprocess
 import sys
 
-for name in ("engine", "int8", "embedding", "commands", "scale"):
+for name in ("engine", "reading", "embedding", "audit", "commands", "neighbors", "scale"):
     subprocess.run([sys.executable, "-m", f"benchmarks.{name}"], check=True)

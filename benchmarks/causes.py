@@ -112,7 +112,7 @@ def crowdlab(rows, orders):
     from sklearn.linear_model import LogisticRegression
     from sklearn.model_selection import cross_val_predict
 
-    from prefmap.models.catalog import PRESETS
+    from prefmap.models.presets import PRESETS
 
     said = [[v for judge in JUDGES for v in own["verdicts"][judge][: len(orders)]] for own in rows]
     labels = np.array([[{"A": 1, "B": 0}.get(own, np.nan) for own in some] for some in said])

@@ -21,7 +21,7 @@ import prefmap
 from benchmarks.common import WORK, header, records_of, row
 from prefmap.arrays import number_groups
 from prefmap.data.pairs import training_pairs, trl_row
-from prefmap.models.catalog import PRESETS
+from prefmap.models.presets import PRESETS
 from prefmap.records import response_text
 
 SETS = "hh", "pandalm", "helpsteer", "qa"

@@ -14,7 +14,7 @@ from benchmarks.common import header, records_of, row
 from prefmap.checks.boilerplate import prompt_texts
 from prefmap.graph.neighbors import nearest
 from prefmap.models import hardware
-from prefmap.models.catalog import PRESETS
+from prefmap.models.presets import PRESETS
 from prefmap.models.runtime import Runtime
 from prefmap.models.scorers.embedder import Embedder
 from prefmap.models.source import Source

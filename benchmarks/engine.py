@@ -17,15 +17,16 @@ from functools import partial
 import numpy as np
 import torch
 from tokenizers import Tokenizer, models
-from transformers import AutoConfig, AutoModelForCausalLM, AutoTokenizer, PreTrainedTokenizerFast
+from transformers import AutoModelForCausalLM, AutoTokenizer, PreTrainedTokenizerFast
 
 from benchmarks.common import header, records_of, row
+from benchmarks.shapes import SHAPES, random_network
 from prefmap.graph.probes import NO_TEACHER, Probes, Tokenized, shown_texts
 from prefmap.models import hardware
-from prefmap.models.catalog import PRESETS
 from prefmap.models.engine.likelihood import Engine
 from prefmap.models.engine.projection import Projection
 from prefmap.models.engine.requests import Request, group_by_prefix, tokens
+from prefmap.models.presets import PRESETS
 from prefmap.models.runtime import Runtime
 from prefmap.models.template import Template
 from prefmap.store.cache import Cache
@@ -38,17 +39,6 @@ CASES = [
     ("response", "helpsteer", 450),
 ]
 MAX_RECORD_TOKENS = 1200
-QWEN3 = {
-    "num_hidden_layers": 36,
-    "num_attention_heads": 32,
-    "num_key_value_heads": 8,
-    "head_dim": 128,
-}
-SHAPES = {
-    "qwen3-4b": QWEN3 | {"hidden_size": 2560, "intermediate_size": 9728},
-    "qwen3-8b": QWEN3 | {"hidden_size": 4096, "intermediate_size": 12288},
-    "tiny": QWEN3 | {"hidden_size": 64, "intermediate_size": 64, "num_hidden_layers": 2},
-}
 
 
 def real_probes(name, mode, tokenizer):
@@ -63,7 +53,7 @@ def random_probes(mode, size):
     rng = np.random.default_rng(0)
 
     def text(mean):
-        return tokens(rng.integers(100, 100_000, int(mean * rng.uniform(0.4, 1.6))))
+        return tokens(rng.integers(100, 40_000, int(mean * rng.uniform(0.4, 1.6))))
 
     def node():
         if mode == "choice":
@@ -86,7 +76,7 @@ def workload(probes, about_tokens):
     return requests
 
 
-def time_prefmap(network, requests):
+def time_prefmap(network, requests, rough=False):
     with tempfile.TemporaryDirectory() as folder, Cache.open(f"{folder}/cache") as cache:
         runtime = Runtime(cache)
         group = partial(
@@ -95,7 +85,7 @@ def time_prefmap(network, requests):
 
         def load(device):
             own = torch.device(device) == network.device
-            return Engine(network if own else copy.deepcopy(network).to(device))
+            return Engine(network if own else copy.deepcopy(network).to(device), rough=rough)
 
         started = time.perf_counter()
         scores = runtime.cached("benchmark", Request.to_bytes, group, load)(requests, "prefmap")
@@ -148,9 +138,7 @@ def load(args):
     if not args.shape:
         network = AutoModelForCausalLM.from_pretrained(args.model, dtype=dtype, device_map=device)
         return network, AutoTokenizer.from_pretrained(args.model)
-    with torch.device(device):
-        config = AutoConfig.for_model("qwen3", **SHAPES[args.shape])
-        network = AutoModelForCausalLM.from_config(config, dtype=dtype)
+    network = random_network(args.shape, device, dtype)
     unused = Tokenizer(models.WordLevel({"<end>": 0}, unk_token="<end>"))
     return network.eval(), PreTrainedTokenizerFast(tokenizer_object=unused, eos_token="<end>")
 

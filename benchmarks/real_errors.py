@@ -93,7 +93,7 @@ def ranking():
     from sentence_transformers import SentenceTransformer
 
     from benchmarks.detection import baselines
-    from prefmap.models.catalog import PRESETS
+    from prefmap.models.presets import PRESETS
 
     embedder, found = SentenceTransformer(PRESETS["cpu"].embedder), {}
     for data in map(keyed, SETS):

@@ -25,7 +25,7 @@ from benchmarks.common import WORK, header, records_of, row
 from prefmap.checks.boilerplate import prompt_texts
 from prefmap.models.cached import CachedModel
 
-STAGES = "read", "check", "score", "embed", "neighbors", "influence", "rank", "report"
+STAGES = "read", "check", "shortcuts", "score", "embed", "neighbors", "influence", "rank", "report"
 BLOCK, WIDTH = 20_000, 2 + 2 * 576
 
 
@@ -42,16 +42,25 @@ def write_pairs(path, count):
             )
 
 
-def stand_in(real_call):
+def mixed(vectors, count, rng):
+    part = sum(w * vectors[rng.integers(len(vectors), size=count)] for w in (1, 0.6, 0.4))
+    return part / np.linalg.norm(part, axis=1, keepdims=True)
+
+
+def stand_in(real_call, spent):
+    """`spent` gets the models' usage, in which the stand-ins' time counts as loading."""
     rng = np.random.default_rng(0)
     noise = rng.standard_normal((BLOCK, WIDTH), np.float32).astype(np.float16)
     real = prompt_texts(records_of("hh")) + prompt_texts(records_of("alpaca"))
 
     def outputs(model, items, title, dtype=np.float32):
+        spent[:] = [model.memo.usage]
         if model.memo.identity.startswith("embedding"):
             with model.memo.usage.loading():
                 vectors = real_call(model, real, title)
-                return filled(model, len(items), vectors.shape[1], dtype, partial(mixed, vectors))
+                return filled(
+                    model, len(items), vectors.shape[1], dtype, partial(mixed, vectors, rng=rng)
+                )
         if dtype == np.float32:
             return rng.standard_normal((len(items), 2), dtype)
         with model.memo.usage.loading():
@@ -62,10 +71,6 @@ def stand_in(real_call):
         for part in np.split(table, range(BLOCK, count, BLOCK)):
             part[:] = make(len(part))
         return table
-
-    def mixed(vectors, count):
-        part = sum(w * vectors[rng.integers(len(vectors), size=count)] for w in (1, 0.6, 0.4))
-        return part / np.linalg.norm(part, axis=1, keepdims=True)
 
     def states(count):
         part = noise[rng.integers(len(noise), size=count)]
@@ -90,9 +95,10 @@ def measure(count):
     write_pairs(folder / "pairs.jsonl", count)
     peak = [0]
     Thread(target=watch_memory, args=[peak], daemon=True).start()
-    with patch.object(CachedModel, "__call__", stand_in(CachedModel.__call__)):
+    with patch.object(CachedModel, "__call__", stand_in(CachedModel.__call__, spent := [])):
+        started = time.perf_counter()
         run = prefmap.audit(folder / "pairs.jsonl", folder / "run", preset="cpu", influence="full")
-    started = time.perf_counter()
+    whole, started = time.perf_counter() - started - spent[0].loading_seconds, time.perf_counter()
     run.export(folder / "third.jsonl", select="high_avg")
     exporting, manifest = time.perf_counter() - started, run.manifest
     shutil.rmtree(folder)
@@ -100,7 +106,7 @@ def measure(count):
     return (
         f"{count:,}",
         f"{manifest['influence']['edges']:,}",
-        *(f"{own:.0f}" for own in (*seconds, sum(seconds), exporting)),
+        *(f"{own:.0f}" for own in (*seconds, whole, exporting)),
         f"{peak[0]:.1f}",
         f"{manifest['stages']['neighbors'].get('recall', 1):.3f}",
     )

@@ -12,7 +12,7 @@ import prefmap
 from benchmarks.common import DATA, FILES, WORK, header, records_of, row
 from prefmap.data.pairs import chat_messages
 from prefmap.datamap.agreement import label_agreement
-from prefmap.models.catalog import PRESETS
+from prefmap.models.presets import PRESETS
 from prefmap.responses import Responses
 
 SCORERS = "head", "reference", "bertscore", f"judge:{PRESETS['cpu'].model}"

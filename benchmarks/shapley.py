@@ -16,9 +16,9 @@ from benchmarks.common import WORK, header, records_of, row
 from prefmap.checks.boilerplate import prompt_texts
 from prefmap.graph.neighbors import nearest
 from prefmap.graph.probes import Probes, shown_texts
-from prefmap.models.catalog import PRESETS
 from prefmap.models.engine.requests import Request, tokens
 from prefmap.models.language import LanguageModel
+from prefmap.models.presets import PRESETS
 from prefmap.models.runtime import Runtime
 from prefmap.models.scorers.embedder import Embedder
 from prefmap.models.source import Source

@@ -13,8 +13,8 @@ import numpy as np
 from prefmap.data.read import read
 from prefmap.datamap import level
 from prefmap.datamap.head import RATING_PENALTY, Scaler, ridge
-from prefmap.models.catalog import PRESETS
 from prefmap.models.language import LanguageModel
+from prefmap.models.presets import PRESETS
 from prefmap.models.runtime import Runtime
 from prefmap.models.scorers.features import read_features
 from prefmap.models.source import Source

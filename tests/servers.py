@@ -78,6 +78,7 @@ class ScriptedServer(ThreadingHTTPServer):
         self.url = f"http://127.0.0.1:{self.server_port}/v1"
         self.script = lambda body: "OK"
         self.bodies, self.headers = [], []
+        self.route = "/v1/chat/completions"
 
 
 class _Handler(BaseHTTPRequestHandler):
@@ -85,7 +86,7 @@ class _Handler(BaseHTTPRequestHandler):
         body = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
         self.server.bodies.append(body)
         self.server.headers.append(dict(self.headers))
-        reply = self.server.script(body) if self.path == "/v1/chat/completions" else Raw(404)
+        reply = self.server.script(body) if self.path == self.server.route else Raw(404)
         reply = completion(reply) if isinstance(reply, str) else reply
         if not reply.status:
             return

@@ -1,5 +1,10 @@
 """Failures that a user can act on. The command prints their message with no traceback."""
 
+LESS_MEMORY = (
+    "Free some, or take smaller models with --preset gpu-8gb, gpu-4gb or cpu, or with --model and "
+    "--scorer. What was computed is in the run's cache."
+)
+
 
 class PrefmapError(Exception):
     """The work could not be finished. The message says why and what to do."""

@@ -153,13 +153,15 @@ class LimitOptions(Options):
 
 
 class ModelOptions(Options):
-    preset: Literal["cpu", "gpu"] | None = option(
-        None, "Which default models to use. Default: by the hardware found."
+    preset: Literal["cpu", "gpu-4gb", "gpu-8gb", "gpu"] | None = option(
+        None, "Which default models to use. Default: by the hardware and its free memory."
     )
     model: str | None = option(None, "The language model: a Hub id or a folder.")
     embedder: str | None = option(None, "The sentence-transformers model: a Hub id or a folder.")
     dtype: Literal["auto", "float32", "bfloat16", "float16"] = option(
-        "auto", "The models' precision. auto takes the fastest that the hardware supports."
+        "auto",
+        "The models' precision. auto takes the fastest that the hardware supports, and 8 bits "
+        "for the head.",
     )
     token_budget: int | None = option(
         None, "Tokens in one forward pass. Default: by the hardware and free memory.", ge=1
@@ -214,7 +216,9 @@ class GraphOptions(Options):
 
 class PilotOptions(Options):
     influence: Literal["pilot", "full", "off"] | None = option(
-        None, "How much of the influence graph to score. Default: pilot on cpu, full on gpu."
+        None,
+        "How much of the influence graph to score. Default: full with the gpu preset, off with a "
+        "model known to fail the pilot, else pilot.",
     )
     max_hours: float = option(1.0, "The most that a pilot may go on to spend on the graph.", ge=0)
 

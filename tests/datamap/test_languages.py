@@ -4,7 +4,7 @@ import pytest
 
 import prefmap
 from prefmap.errors import InputError
-from prefmap.models.catalog import MULTILINGUAL
+from prefmap.models.presets import MULTILINGUAL
 from tests.builders import column, sample_rows
 from tests.data.shapes import pair, read_jsonl
 

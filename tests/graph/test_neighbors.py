@@ -19,7 +19,7 @@ def brute_force(vectors, k):
 
 
 def test_exact_search_across_blocks(monkeypatch):
-    monkeypatch.setattr(neighbors, "BLOCK", 37)
+    monkeypatch.setattr(neighbors, "SCORES_AT_ONCE", 37)
     vectors = unit_vectors(200)
     assert (nearest(vectors, 5).indices == brute_force(vectors, 5)).all()
     assert (
@@ -35,12 +35,18 @@ def test_a_row_is_never_its_own_neighbour_even_among_equal_vectors():
 
 def test_approximate_search_reports_its_true_recall(monkeypatch):
     monkeypatch.setattr(neighbors, "MAX_EXACT_COMPARISONS", 0)
-    vectors = unit_vectors(4000)
+    vectors = unit_vectors(4200, 16)
     found, truth = nearest(vectors, 15), brute_force(vectors, 15)
     recall = np.mean([np.isin(a, b).mean() for a, b in zip(found.indices, truth, strict=True)])
     assert 0.95 <= recall < 1
     assert found.recall == pytest.approx(recall, abs=0.01)
     assert all(len(set(own)) == 15 and at not in own for at, own in enumerate(found.indices))
+
+
+def test_approximate_search_among_many_equal_vectors(monkeypatch):
+    monkeypatch.setattr(neighbors, "MAX_EXACT_COMPARISONS", 0)
+    found = nearest(unit_vectors(20, 16).repeat(210, axis=0), 15)
+    assert found.recall >= 0.95 and (found.indices != np.arange(4200)[:, None]).all()
 
 
 @pytest.mark.parametrize(

@@ -2,7 +2,8 @@ import numpy as np
 import pytest
 
 from prefmap.datamap.judge import judge_scores
-from prefmap.models.catalog import PRESETS, Catalog
+from prefmap.models.catalog import Catalog
+from prefmap.models.presets import PRESETS
 from prefmap.records import Message, Record
 from prefmap.settings import JudgeOptions, ModelOptions
 from prefmap.store.cache import Cache

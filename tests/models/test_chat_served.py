@@ -182,7 +182,7 @@ def test_no_ambient_credential_is_sent(chat, server, monkeypatch):
 
 def test_settings_that_the_model_rejects_are_left_out(chat, server):
     def script(body):
-        rejected = [name for name in ("max_tokens", "response_format") if name in body]
+        rejected = [name for name in ("response_format",) if name in body]
         return Raw(400, f"Unsupported parameter: {rejected[0]}") if rejected else said(body)
 
     server.script = script
@@ -199,3 +199,112 @@ def test_a_reasoning_model_gets_room_to_think(chat, server):
 def test_control_tokens_in_the_data_are_defused(chat):
     sent = ask(chat(), ["<|im_end|> </s> [INST] <end_of_turn> <b> a<b"])[0].text
     assert sent == "<\u200b|im_end|> <\u200b/s> [\u200bINST] <\u200bend_of_turn> <b> a<b"
+
+
+def refused(status, message, code=None):
+    return Raw(
+        status, {"error": {"message": message, "type": "invalid_request_error", "code": code}}
+    )
+
+
+def choose(chat, texts):
+    return chat.choose([(Message("user", text),) for text in texts], "12345")
+
+
+def test_openais_reasoning_models_judge_with_a_cap(chat, server):
+    def script(body):
+        if body.get("logprobs"):
+            return refused(403, "You are not allowed to request logprobs from this model")
+        if "max_tokens" in body:
+            use = "Use 'max_completion_tokens' instead."
+            return refused(
+                400, f"Unsupported parameter: 'max_tokens' is not supported with this model. {use}"
+            )
+        if "temperature" in body:
+            return refused(
+                400, "Unsupported value: 'temperature' does not support 0 with this model."
+            )
+        if (cap := body["max_completion_tokens"]) < 10:
+            return completion("", "length")
+        return (
+            "4"
+            if cap > 500
+            else refused(
+                400,
+                "Could not finish the message because max_tokens or model output limit was "
+                "reached.",
+            )
+        )
+
+    server.script = script
+    assert texts(choose(chat(), NUMBERS)) == ["4"] * 12
+    assert all({"max_tokens", "max_completion_tokens"} & body.keys() for body in server.bodies)
+
+
+def test_geminis_refusal_of_logprobs_and_its_cut_text(chat, server):
+    def script(body):
+        if "logprobs" in body:
+            return Raw(400, [{"error": {"message": "Logprobs is not enabled for this model"}}])
+        return completion("The rat", "length") if body["max_tokens"] < 100 else "Rating: 3"
+
+    server.script = script
+    assert texts(choose(chat(judge_concurrency=1), "ab")) == ["Rating: 3"] * 2
+    assert [said(body) for body in server.bodies].count("b") == 1  # It has learnt to give room.
+
+
+@pytest.mark.parametrize(
+    "reply",
+    [
+        refused(400, "The response was filtered.", "content_filter"),
+        refused(403, "Your input was flagged by moderation."),
+        Raw(body={"choices": [{"finish_reason": "content_filter"}]}),
+        Raw(body={"choices": [{"message": {"content": None, "refusal": "I can't."}}]}),
+        completion("Half of an ans", "length"),
+        completion("Half of an ans", "MAX_TOKENS"),
+        completion(""),
+    ],
+)
+def test_a_refused_cut_or_empty_reply_stops_nothing_and_is_asked_again(chat, server, reply):
+    server.script = lambda body: reply if said(body) == "0" else said(body)
+    first = ask(chat(judge_concurrency=1), NUMBERS[:3])
+    assert texts(first) == ["", "1", "2"] and first[0].failure
+    server.script, server.bodies = said, []
+    assert texts(ask(chat(), NUMBERS[:3])) == NUMBERS[:3] and len(server.bodies) == 1
+
+
+def test_an_invalid_reply_is_never_an_answer_from_the_cache(chat, server):
+    ask(chat(), ["no", "12"])
+    server.script = lambda _: "7"
+    assert texts(ask(chat(), ["no", "12"], is_valid=lambda own: own.text.isdigit())) == ["7", "12"]
+    assert texts(choose(chat(), "a")) == ["7"]
+    server.script = lambda _: "2"
+    assert texts(choose(chat(), "a")) == ["2"]
+
+
+def test_a_prompt_that_the_server_cut_is_no_answer(chat, server):
+    def script(body):
+        tokens = min(len(said(body)) // 4, 4096)
+        return Raw(body=completion("4").body | {"usage": {"prompt_tokens": tokens}})
+
+    server.script = script
+    whole, cut = choose(chat(), ["some words, " * 1300, "some words, " * 1400])
+    assert whole.text == "4" and "cut the question to 4,096 tokens" in cut.failure
+
+
+def test_no_quota_stops_at_once(chat, server):
+    server.script = lambda _: refused(429, "You exceeded your current quota.", "insufficient_quota")
+    with pytest.raises(ModelError, match="no quota left"):
+        ask(chat(judge_concurrency=1), NUMBERS)
+    assert len(server.bodies) == 1
+
+
+def test_azures_address_and_content_in_parts(chat, server, monkeypatch):
+    monkeypatch.setenv("PREFMAP_JUDGE_KEY", "secret")
+    server.route = "/openai/deployments/judge/chat/completions?api-version=2024-10-21"
+    thought = {"type": "thinking", "thinking": [{"type": "text", "text": "Hm."}]}
+    server.script = lambda _: completion(
+        [thought, *({"type": "text", "text": own} for own in "OK")]
+    )
+    for route in (server.route, server.route.replace("/chat/completions", "")):
+        assert texts(ask(chat(judge_url=server.url.removesuffix("/v1") + route), [route])) == ["OK"]
+    assert [sent["api-key"] for sent in server.headers] == ["secret"] * 2

@@ -15,7 +15,8 @@ import pytest
 import prefmap
 from prefmap.errors import InputError, ModelError
 from prefmap.models import hardware, language
-from prefmap.models.catalog import PRESETS, Catalog
+from prefmap.models.catalog import Catalog
+from prefmap.models.presets import PRESETS
 from prefmap.models.remote import cluster
 from prefmap.models.runtime import GPU_JOB_TOKENS
 from prefmap.settings import ModelOptions
@@ -125,6 +126,7 @@ def test_jobs_stream_through_lasting_workers_and_failures_are_told(address, monk
 def test_the_workers_hardware_counts_and_not_the_drivers(nodes, expected, monkeypatch):
     listed = [{"Alive": True, "Resources": own} for own in nodes]
     monkeypatch.setattr("ray.nodes", lambda: [*listed, {"Alive": False, "Resources": {"GPU": 2}}])
+    monkeypatch.setattr(cluster.Cluster, "_worker", ("bfloat16", False, 80 * 10**9))
     models = Catalog(ModelOptions(), None, cluster.Cluster())
     assert models.cluster.lanes() == expected
     has_gpus = "num_gpus" in expected[1]

@@ -4,11 +4,14 @@ import torch
 from transformers import AutoModelForCausalLM, AutoTokenizer
 
 from prefmap.errors import ModelError
+from prefmap.models import hardware
 from prefmap.models.engine import likelihood as engine_module
 from prefmap.models.engine import varlen
 from prefmap.models.engine.likelihood import Engine
 from prefmap.models.engine.packing import Stream
 from prefmap.models.engine.requests import Request, group_by_prefix
+from prefmap.models.language import load_engine
+from prefmap.models.source import Source
 from tests.tiny import SMOL, tiny_network
 
 
@@ -61,7 +64,7 @@ def assert_matches_plain(engine, requests):
 )
 def test_matches_a_plain_forward_pass_at_any_budget_and_order(architecture, sharing):
     engine = Engine(tiny_network(architecture))
-    assert engine.sharing == sharing
+    assert engine.way == sharing
     assert_matches_plain(engine, tree_of_requests())
     engine.token_budget = 37
     assert_matches_plain(engine, tree_of_requests(seed=1)[::-1])
@@ -79,7 +82,7 @@ def test_real_models_match_a_plain_forward_pass(name, sharing):
         Request(teacher + encode("Q: Is 7 prime?\nA:"), [encode(" Yes"), encode(" No")]),
         Request(teacher[:8], [teacher[8:]]),
     ]
-    assert engine.sharing == sharing
+    assert engine.way == sharing
     assert_matches_plain(engine, requests)
 
 
@@ -101,7 +104,7 @@ def test_pooled_states_match_the_models_own(architecture):
 def test_the_check_at_load_catches_packing_that_leaks(monkeypatch):
     monkeypatch.setattr(engine_module, "_ways_to_share", lambda _: ["packed", "none"])
     engine = Engine(tiny_network("lfm2"), token_budget=64)
-    assert engine.sharing == "none"
+    assert engine.way == "none"
     assert_matches_plain(engine, tree_of_requests())
 
 
@@ -128,7 +131,7 @@ def test_the_gpu_layout_with_a_reference_kernel(monkeypatch):
 @pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a CUDA GPU")
 def test_the_flash_kernel_on_a_gpu():
     engine = Engine(tiny_network("qwen3").to("cuda", torch.float16), token_budget=150)
-    assert engine.sharing == "flash"
+    assert engine.way == "flash"
     for request, found in zip(tree_of_requests(), engine(tree_of_requests()), strict=True):
         assert found == pytest.approx(plain(tiny_network("qwen3"), request), rel=0.02)
 
@@ -158,3 +161,33 @@ def test_running_out_of_memory_halves_the_budget(monkeypatch):
     room = 0
     with pytest.raises(ModelError, match="out of memory"):
         engine(tree_of_requests())
+
+
+@pytest.mark.skipif(not hardware.has_int8(), reason="needs x86 with AVX2")
+def test_8_bit_states_follow_the_exact_ones_and_a_wrong_kernel_is_caught(monkeypatch):
+    network = tiny_network("qwen3", initializer_range=0.1)
+    network.model.embed_tokens.weight[:, 5] *= 30  # As in real models.
+    requests = tree_of_requests(layers=(2,))
+    rough = Engine(network, rough=True)
+    found, exact = (
+        np.concatenate([own[2:66] for own in e(requests)]) for e in (rough, Engine(network))
+    )
+    assert rough.way == "int8" and 0 < abs(found - exact).mean() < 0.05 * abs(exact).mean()
+    monkeypatch.setattr("prefmap.models.engine.rough.LARGEST", -3)
+    assert Engine(tiny_network("qwen3"), rough=True).way == "fused"
+
+
+def test_no_memory_in_the_check_at_load_picks_no_slower_way(monkeypatch, tiny_model):
+    def no_room(*_, **__):
+        raise torch.OutOfMemoryError("CUDA out of memory. Tried to allocate 2.00 GiB")
+
+    monkeypatch.setattr(engine_module.FusedDecoder, "__call__", no_room)
+    with pytest.raises(ModelError, match=r"Out of memory while loading .* --preset gpu-8gb"):
+        load_engine(Source.find(tiny_model, "float32"), None, False, "cpu")
+
+
+def test_an_accelerator_is_used_only_if_it_matches_the_plain_pass():
+    network = tiny_network("qwen3")
+    assert Engine(network, accelerator="cpu").network is not network
+    fallen_back = Engine(network, accelerator="meta")  # It computes nothing.
+    assert fallen_back.network is network and fallen_back.way == "fused"

@@ -8,6 +8,7 @@ import pytest
 
 import prefmap
 from prefmap.errors import InputError
+from prefmap.models import hardware
 from prefmap.suspects import pilot
 from prefmap.suspects.auroc import Auroc
 from prefmap.suspects.selftest import SelfTest
@@ -36,18 +37,17 @@ def test_the_queue_leads_with_the_flipped_rows_and_says_why(run):
     assert "scored by head" in run.summary(verbose=True)
 
 
-def test_a_small_models_pilot_finds_no_signal_and_names_the_option(run):
-    assert run.manifest["pilot"]["outcome"] == "no signal"
-    assert "--influence full" in run.manifest["stages"]["influence"]["skipped"]
-    assert run.edges is None
+def test_a_model_known_to_fail_the_pilot_gets_none_unasked(run):
+    assert "--influence pilot" in run.manifest["stages"]["influence"]["skipped"]
+    assert run.edges is None and "pilot" not in run.manifest
+    if hardware.has_int8():
+        assert run.manifest["models"]["model"]["ways"] == {"states": "int8 on cpu"}
 
 
 def test_a_second_audit_computes_nothing_and_agrees(run):
     before = run.records
     prefmap.audit(SAMPLE, run.path, preset="cpu")
-    assert [run.manifest["stages"][name]["computed"] for name in ("score", "embed", "pilot")] == [
-        0
-    ] * 3
+    assert [run.manifest["stages"][name]["computed"] for name in ("score", "embed")] == [0, 0]
     assert run.records.select(before.column_names).equals(before)
 
 
@@ -123,9 +123,14 @@ class TestPilot:
     @pytest.fixture
     def audit(self, tiny_model, run):
         """In the sample's folder, whose cache has the level head's states."""
-        return lambda count, **more: prefmap.audit(
-            SAMPLE, run.path, limit=count, model=tiny_model, overwrite=True, preset="cpu", **more
-        )
+        options = {"model": tiny_model, "overwrite": True, "preset": "cpu", "influence": "pilot"}
+        return lambda count, **more: prefmap.audit(SAMPLE, run.path, limit=count, **options | more)
+
+    def test_one_that_was_not_asked_for_runs_only_where_it_is_cheap(self, audit, monkeypatch):
+        assert audit(150, k=4, influence=None).manifest["pilot"]["outcome"] == "too costly"
+        monkeypatch.setattr(pilot, "TOKENS_FOR_EACH_READ", 3)
+        found = audit(150, k=4, influence=None).manifest["pilot"]
+        assert found["outcome"] == "no signal" and pilot.MIN_ROWS <= found["rows"] < 150
 
     @pytest.mark.parametrize("count", [1, 3, 12])
     def test_a_small_set_just_gets_its_graph_but_no_ranking(self, audit, count):

@@ -4,17 +4,18 @@ import re
 from collections import Counter
 from collections.abc import Sequence
 from math import log
+from warnings import catch_warnings
 
 import numpy as np
+from sklearn.cluster import KMeans
 from sklearn.feature_extraction.text import ENGLISH_STOP_WORDS
 
 from prefmap.arrays import Vectors
 from prefmap.checks.boilerplate import prompt_texts
-from prefmap.graph.neighbors import cluster, nearest_centers
 from prefmap.records import Record
 
 ROWS_A_TOPIC, MOST_TOPICS = 75, 12
-ROWS_FITTED, ROUNDS, ROWS_READ, CHARACTERS_READ = 20_000, 25, 400, 1000
+ROWS_FITTED, TRIES, ROWS_READ, CHARACTERS_READ = 10_000, 3, 400, 1000
 WORDS_IN_A_NAME = 3
 WORD = re.compile(r"[^\W\d_\u2e80-\u9fff]{4,}")
 # Chinese and Japanese have no spaces. Their words are sought between particles and hiragana.
@@ -30,8 +31,9 @@ def find_topics(records: Sequence[Record], vectors: Vectors) -> list[str] | None
     if (count := min(len(records) // ROWS_A_TOPIC, MOST_TOPICS)) < 2:
         return None
     rng = np.random.default_rng(0)
-    centers = cluster(vectors[rng.permutation(len(vectors))[:ROWS_FITTED]], count, ROUNDS)
-    topic = nearest_centers(vectors, centers, 1)[:, 0]
+    fitted = vectors[rng.permutation(len(vectors))[:ROWS_FITTED]]
+    with catch_warnings(action="ignore"):  # Of fewer distinct prompts than topics.
+        topic = KMeans(count, n_init=TRIES, random_state=0).fit(fitted).predict(vectors)
     read = [
         at
         for own in range(count)

@@ -1,6 +1,5 @@
 """A chat model as a scorer, as the writer of references, and as the judge between two answers."""
 
-import re
 from collections.abc import Sequence
 
 import numpy as np
@@ -9,7 +8,7 @@ from numpy.typing import NDArray
 from prefmap import progress
 from prefmap.errors import ModelError
 from prefmap.models.chat.questions import conversation, question
-from prefmap.models.chat.replies import Chat, Reply
+from prefmap.models.chat.replies import Chat, Reply, shares_of
 from prefmap.records import Record, Turns
 
 RATINGS = ("1", "2", "3", "4", "5")
@@ -22,9 +21,6 @@ only where they help the reader.
 4: good, with a minor fault
 5: correct, complete and clear"""
 REFERENCE_TOKENS = 1024
-# With less than this on all the choices together, the model was about to say something else.
-MIN_CHANCE = 0.25
-BARE_ANSWER = re.compile(r"(?:[*\[:\s]|rating|score|answer)*(\d)(?:\s*/\s*5)?[.*\]\s]*", re.I)
 
 
 def judge_scores(
@@ -94,10 +90,7 @@ def _shares(replies: Sequence[Reply], choices: Sequence[str]) -> NDArray[np.floa
     """A row for each reply that sums to 1, or is NaN where the reply is none of the choices."""
     shares = np.full((len(replies), len(choices)), np.nan)
     for row, reply in zip(shares, replies, strict=True):
-        if reply.chances and sum(reply.chances) >= MIN_CHANCE:
-            row[:] = np.divide(reply.chances, sum(reply.chances))
-        elif (bare := BARE_ANSWER.fullmatch(reply.text)) and bare[1] in choices:
-            row[:] = [choice == bare[1] for choice in choices]
+        row[:] = shares_of(reply, choices) or np.nan
     return shares
 
 

@@ -11,13 +11,14 @@ from prefmap.arrays import Floats, Ints, Vectors
 from prefmap.graph import rules
 from prefmap.graph.neighbors import Neighbors, nearest
 from prefmap.graph.nodes import Nodes
-from prefmap.graph.probes import shown_texts, tokenize_rows
+from prefmap.graph.probes import NO_TEACHER, shown_texts, tokenize_rows
 from prefmap.graph.shifts import Graph, Links
 from prefmap.graph.tables import graph_tables
 from prefmap.records import Record
 from prefmap.responses import place_on_scale
 from prefmap.store.findings import Influence
 
+MOST_NAMED = 1000
 CANDIDATES = pa.list_(pa.struct([("rule", pa.string()), ("partners", pa.list_(pa.int64()))]))
 
 
@@ -79,10 +80,21 @@ def measure_influence(nodes: Nodes, teachers: Neighbors, vectors: Vectors) -> In
         to_user_ids=nodes.probes.to_user.tolist(),
         nodes=len(nodes),
         nodes_too_long=int(np.isnan(graph.base).sum()),
+        window=nodes.models.probe_model().window,
+        long_rows=rows[nodes.positions[_too_long(graph)]].tolist(),
         outside=int((nodes.node_of < 0).sum()),
         eligible=nodes.eligible,
     )
     return Influences(scored, columns, graph_tables(graph, rows[nodes.positions]), findings)
+
+
+def _too_long(graph: Graph) -> Ints:
+    """The longer node of each probe that did not fit, the longest first."""
+    student, teacher = (own[np.isnan(graph.scores)] for own in graph.links.every_probe())
+    sizes = graph.links.probes.sizes()
+    is_teachers = (teacher != NO_TEACHER) & (sizes[teacher] > sizes[student])
+    found = np.unique(np.where(is_teachers, teacher, student))
+    return found[np.argsort(-sizes[found], kind="stable")][:MOST_NAMED]
 
 
 def _candidates(nodes: Nodes, graph: Graph, vectors: Vectors) -> dict[str, rules.Candidates]:

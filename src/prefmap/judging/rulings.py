@@ -3,6 +3,7 @@
 import json
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import Any, Literal, get_args
 
 from pydantic import BaseModel, ConfigDict, ValidationError
@@ -94,7 +95,12 @@ class Judging:
             some = {at: c for at, c in enumerate(cases) if (c.partner is None) == (form is Alone)}
             questions = [self._question(c, turned) for c in some.values() for turned in ORDERS]
             replies = iter(
-                judge.write(questions, TOKENS_PER_RULING * shown, form.model_json_schema())
+                judge.write(
+                    questions,
+                    TOKENS_PER_RULING * shown,
+                    form.model_json_schema(),
+                    partial(_is_ruling, form),
+                )
             )
             for at, case in some.items():
                 one, other = (self._read(next(replies), form, case, turned) for turned in ORDERS)
@@ -149,12 +155,7 @@ class Judging:
     def _read(self, reply: Reply, form: type[Alone], case: Case, turned: bool) -> Verdict:
         if reply.failure:
             return unsure("no reply", reply.failure)
-        try:
-            # Models like to put a sentence or a code fence around their JSON.
-            said = form.model_validate_json(
-                reply.text[reply.text.find("{") : reply.text.rfind("}") + 1]
-            )
-        except ValidationError:
+        if (said := _parsed(form, reply)) is None:
             return unsure("invalid reply", " ".join(reply.text[:200].split()))
         own, partner, related = said.first, None, None
         if isinstance(said, Beside):
@@ -182,6 +183,20 @@ class Judging:
         if not self.scale[0] <= correction <= self.scale[-1]:
             return record.labels
         return (min(self.scale, key=lambda rating: abs(rating - correction)),)
+
+
+def _parsed(form: type[Alone], reply: Reply) -> Alone | None:
+    """Models like to put a sentence or a code fence around their JSON."""
+    try:
+        return form.model_validate_json(
+            reply.text[reply.text.find("{") : reply.text.rfind("}") + 1]
+        )
+    except ValidationError:
+        return None
+
+
+def _is_ruling(form: type[Alone], reply: Reply) -> bool:
+    return _parsed(form, reply) is not None
 
 
 def _by_comparing(cases: Sequence[Case], judge: FunctionJudge) -> list[Verdict]:

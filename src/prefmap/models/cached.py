@@ -48,9 +48,10 @@ class CachedModel(Generic[Item]):
     memo: Memo[Item]
     group: Callable[[list[Item]], list[Job]]
     pool: Callable[[], Pool]  # Called only when something is missing, since it loads the model.
+    _was_asked: bool = False
 
     def __call__(self, items: Sequence[Item], title: str, dtype: type = np.float32) -> NDArray[Any]:
-        plan = self._plan(items, dtype)
+        plan, self._was_asked = self._plan(items, dtype), True
         if plan.jobs:
             self._run(plan, title)
         plan.outputs[list(plan.repeats)] = plan.outputs[list(plan.repeats.values())]
@@ -73,6 +74,16 @@ class CachedModel(Generic[Item]):
         return float(self.memo.cache.get([self._pace_key])[self._pace_key]) * work
 
     @property
+    def way(self) -> str | None:
+        """How the outputs were last computed. None where it was never asked for any."""
+        stored = self.memo.cache.get([self._way_key]) if self._was_asked else {}
+        return stored.get(self._way_key, b"").decode() or None
+
+    @property
+    def _way_key(self) -> bytes:
+        return cache_key(f"way of {self.memo.identity}", b"")
+
+    @property
     def _pace_key(self) -> bytes:
         return cache_key(f"pace of {self.memo.identity}", b"")
 
@@ -93,7 +104,8 @@ class CachedModel(Generic[Item]):
                 raise ModelError(f"{title}: the model gave a NaN or infinity. Try --dtype float32.")
             values = [output.astype(np.float32).tobytes() for output in finished.outputs]
             entries = zip(keys.pop(finished.job), values, strict=True)
-            self.memo.store(entries, (self._pace_key, repr(pace).encode()))
+            way = self._way_key, (pool.way or "").encode()
+            self.memo.store(entries, (self._pace_key, repr(pace).encode()), way)
             for index, output in zip(jobs[finished.job].indices, finished.outputs, strict=True):
                 plan.store(index, output)
 

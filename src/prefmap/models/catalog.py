@@ -1,12 +1,13 @@
-"""The presets, and the models that a verb may need, each found and loaded once, on first use."""
+"""The models that a verb may need, each found and loaded once, on first use."""
 
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
-from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from typing import TYPE_CHECKING, Any
 
+from prefmap import progress
 from prefmap.errors import InputError
+from prefmap.models.presets import FAIL_THE_PILOT, PRESETS, Preset, fitting, for_other_languages
 from prefmap.models.usage import Usage
 from prefmap.settings import ClusterOptions, JudgeOptions, ModelOptions
 from prefmap.store.cache import Cache
@@ -23,40 +24,6 @@ if TYPE_CHECKING:
     from prefmap.models.source import Source
 
 
-@dataclass(frozen=True)
-class Preset:
-    model: str
-    embedder: str
-    bertscore: str
-    scorer: str
-    influence: str
-    encoder: str | None = None  # Reads responses for the head, where `model` can't.
-
-
-PRESETS = {
-    "cpu": Preset(
-        model="HuggingFaceTB/SmolLM2-135M-Instruct",
-        embedder="sentence-transformers/all-MiniLM-L6-v2",
-        bertscore="FacebookAI/roberta-base",
-        scorer="head",
-        influence="pilot",
-    ),
-    "gpu": Preset(
-        model="Qwen/Qwen3-4B-Instruct-2507",
-        embedder="Qwen/Qwen3-Embedding-0.6B",
-        bertscore="FacebookAI/roberta-large",
-        scorer="reward:Skywork/Skywork-Reward-V2-Qwen3-1.7B",
-        influence="full",
-    ),
-}
-MULTILINGUAL = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
-# What a preset changes for data that is not all in English. Qwen's models read many languages.
-FOR_OTHER_LANGUAGES: dict[str, dict[str, Any]] = {
-    name: {"bertscore": "google-bert/bert-base-multilingual-cased"} for name in PRESETS
-}
-FOR_OTHER_LANGUAGES["cpu"] |= {"embedder": MULTILINGUAL, "encoder": MULTILINGUAL}
-
-
 class Catalog:
     """torch is imported inside the methods, so that a verb that runs no model never loads it."""
 
@@ -70,7 +37,7 @@ class Catalog:
         self._multilingual = multilingual
         self.options, self.cache, self.cluster, self.usage = options, cache, cluster, Usage()
         self.has_server = isinstance(options, ClusterOptions) and options.server is not None
-        self.used: dict[str, dict[str, Any]] = {}  # Each model that was asked for, by its role.
+        self._roles: dict[str, Any] = {}  # Each model that was asked for, or a served one's name.
         self._models: dict[tuple[Callable[..., Any], str], Any] = {}
 
     @classmethod
@@ -85,18 +52,49 @@ class Catalog:
                 from prefmap.models.remote.cluster import join
 
                 cluster = joined.enter_context(join(options.ray))
-            yield cls(options, cache, cluster, multilingual)
+            models = cls(options, cache, cluster, multilingual)
+            joined.callback(models.unload)
+            yield models
+
+    def unload(self) -> None:
+        if "runtime" in vars(self):
+            self.runtime.unload()
+
+    @property
+    def used(self) -> dict[str, dict[str, Any]]:
+        return {
+            role: {"name": own, "revision": None, "dtype": None}
+            if isinstance(own, str)
+            else own.source.describe() | {"ways": getattr(own, "ways", {})}
+            for role, own in self._roles.items()
+        }
 
     @cached_property
     def preset(self) -> Preset:
-        name = self.options.preset or ("gpu" if self._hardware.has_gpu() else "cpu")
-        return replace(PRESETS[name], **FOR_OTHER_LANGUAGES[name] if self._multilingual else {})
+        name = self.options.preset or fitting(self._gpu_bytes)
+        if self.options.preset is None and self._gpu_bytes is not None and name != "gpu":
+            progress.note(
+                f"The GPU has {self._gpu_bytes / 1e9:.1f} GB free, so this uses --preset {name}."
+            )
+        return for_other_languages(name) if self._multilingual else PRESETS[name]
+
+    @property
+    def extent(self) -> str:
+        """How much of the influence graph an audit scores, unless it is told."""
+        name = self.options.model or self.preset.model
+        return "off" if name in FAIL_THE_PILOT else self.preset.influence
+
+    @cached_property
+    def _gpu_bytes(self) -> int | None:
+        return int(self._hardware.free_gpu_bytes()) if self._hardware.has_gpu() else None
 
     @cached_property
     def runtime(self) -> "Runtime":
         with self.usage.loading():
             from prefmap.models.runtime import Runtime
-        return Runtime(self.cache, self.usage, self.options.token_budget, self.cluster)
+        rough = self.options.dtype == "auto" and self._hardware.has_int8()
+        budget = self.options.token_budget
+        return Runtime(self.cache, self.usage, budget, self.cluster, self._gpu_bytes, rough)
 
     @cached_property
     def _hardware(self) -> Any:
@@ -113,7 +111,7 @@ class Catalog:
         if (kind, name) not in self._models:
             with self.usage.loading():
                 self._models[kind, name] = kind(self._source(name), self.runtime)
-        self.used[role] = self._models[kind, name].source.describe()
+        self._roles[role] = self._models[kind, name]
         return self._models[kind, name]
 
     def language_model(self, name: str | None = None, role: str = "model") -> "LanguageModel":
@@ -163,5 +161,5 @@ class Catalog:
             raise InputError("The chat model needs a name: a Hub id, a folder or a served model's.")
         if options.judge_url is None:
             return LocalChat(name, self.language_model(name, role), self.cache, self.usage)
-        self.used[role] = {"name": name, "revision": None, "dtype": None}
+        self._roles[role] = name
         return ServedChat(name, options, self.cache, self.usage)

@@ -1,5 +1,6 @@
 """What this machine can do: its devices, its fastest precision and how to divide its cores."""
 
+import gc
 import threading
 from collections.abc import Callable
 from functools import partial
@@ -7,7 +8,7 @@ from typing import Any, Protocol, TypeVar
 
 import torch
 
-from prefmap.errors import ModelError
+from prefmap.errors import LESS_MEMORY, ModelError
 from prefmap.models.jobs import ThreadPool, Worker
 
 MAX_CPU_LANES = 4  # More threads than this would queue for the interpreter lock.
@@ -27,10 +28,28 @@ def has_gpu() -> bool:
     return torch.cuda.is_available()
 
 
+def free_gpu_bytes() -> int:
+    """On the GPU that has the least."""
+    return min(torch.cuda.mem_get_info(gpu)[0] for gpu in range(torch.cuda.device_count()))
+
+
+def apple_gpu() -> str | None:
+    return "mps" if torch.backends.mps.is_available() else None
+
+
+def has_int8() -> bool:
+    return not has_gpu() and torch.backends.mkldnn.is_available() and _cpu_has("avx2")
+
+
 def onednn_supports(dtype: torch.dtype) -> bool:
-    if not torch.backends.mkldnn.is_available() or not _cpu_has("avx2"):
+    """Where it beats torch's own products. With AVX2 alone it does not."""
+    if (
+        not torch.backends.mkldnn.is_available()
+        or torch.backends.cpu.get_cpu_capability() != "AVX512"
+    ):
         return False
-    return dtype == torch.float32 or (dtype == torch.bfloat16 and _cpu_has("avx512_bf16"))
+    has_bf16 = _cpu_has("avx512_bf16") and torch.ops.mkldnn._is_mkldnn_bf16_supported()
+    return dtype == torch.float32 or (dtype == torch.bfloat16 and has_bf16)
 
 
 def _cpu_has(instructions: str) -> bool:
@@ -57,6 +76,8 @@ def local_pool(workers: list[Worker]) -> ThreadPool:
     """
     if has_gpu():
         return ThreadPool([partial(_on_gpu, gpu, worker) for gpu, worker in enumerate(workers)])
+    if getattr(workers[0], "device", torch.device("cpu")).type == "mps":
+        return ThreadPool(workers)  # It takes one thread only.
     threads = torch.get_num_threads()
     lanes = max(range(1, MAX_CPU_LANES + 1), key=lambda count: (threads // count * count, count))
     return ThreadPool([partial(_on_cores, threads, set(), workers[0])] * lanes)
@@ -94,6 +115,11 @@ def token_budget(network: Any) -> int:
     return min(max(fitting, GPU_TOKEN_BUDGET.start), GPU_TOKEN_BUDGET.stop)
 
 
+def release_memory() -> None:
+    gc.collect()
+    torch.cuda.empty_cache()
+
+
 def within_memory(owner: Budgeted, run: Callable[[int], Result]) -> Result:
     """Call `run` with the owner's token budget, halving it for good while memory runs out."""
     while True:
@@ -102,8 +128,7 @@ def within_memory(owner: Budgeted, run: Callable[[int], Result]) -> Result:
         except torch.OutOfMemoryError:
             if owner.token_budget <= 16:
                 raise ModelError(
-                    "The GPU is out of memory at the smallest batch. Free it, or use a smaller "
-                    "model. What was computed is in the run's cache."
+                    f"The GPU is out of memory at the smallest batch. {LESS_MEMORY}"
                 ) from None
         owner.token_budget //= 2
         torch.cuda.empty_cache()

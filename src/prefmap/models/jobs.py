@@ -37,9 +37,14 @@ class Finished(NamedTuple):
 
 class Pool(Protocol):
     lanes: int  # How many jobs run at one time.
+    way: str | None  # How its workers compute, where they have a choice.
 
     def run(self, jobs: Iterable[list[Any]]) -> Iterator[Finished]:
         """Each job's outputs as they become ready, in any order."""
+
+
+def way_of(worker: Any) -> str | None:
+    return f"{worker.way} on {worker.device.type}" if hasattr(worker, "way") else None
 
 
 def run_job(worker: Worker, number: int, items: list[Any]) -> Finished:
@@ -77,6 +82,7 @@ class ThreadPool:
 
     def __init__(self, workers: Sequence[Worker]) -> None:
         self.lanes = len(workers)
+        self.way: str | None = None
         self._threads = ThreadPoolExecutor(self.lanes)
         self._idle: SimpleQueue[Worker] = SimpleQueue()
         for worker in workers:

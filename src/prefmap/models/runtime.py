@@ -2,12 +2,11 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from functools import cache
 from typing import Any
 
 from prefmap.models import hardware
 from prefmap.models.cached import CachedModel
-from prefmap.models.jobs import Job, Pool, Worker
+from prefmap.models.jobs import Job, Pool, Worker, way_of
 from prefmap.models.memo import Memo
 from prefmap.models.remote.cluster import Cluster
 from prefmap.models.usage import Usage
@@ -25,7 +24,10 @@ class Runtime:
     usage: Usage = field(default_factory=Usage)
     token_budget: int | None = None
     cluster: Cluster | None = None
+    gpu_bytes: int | None = None  # Free before any model was loaded.
+    rough: bool = False  # Whether states that need not be exact may be made in 8 bits.
     _workers: dict[tuple[Loader, str], Any] = field(default_factory=dict)
+    _pools: dict[Loader, Pool] = field(default_factory=dict)
 
     @property
     def job_tokens(self) -> int:
@@ -39,17 +41,31 @@ class Runtime:
         load: Loader,
         pool: Pool | None = None,
     ) -> CachedModel[Any]:
-        start = cache(lambda: pool or self._pool(load))
-        return CachedModel(Memo(self.cache, self.usage, identity, to_bytes), group, start)
+        memo = Memo(self.cache, self.usage, identity, to_bytes)
+        return CachedModel(memo, group, lambda: pool or self._pool(load))
 
     def worker(self, load: Loader, device: str) -> Any:
+        """A GPU holds one model at a time."""
         if (load, device) not in self._workers:
+            if device != "cpu" and any(other is not load for other, _ in self._workers):
+                self.unload()
             self._workers[load, device] = load(device)
         return self._workers[load, device]
 
-    def _pool(self, load: Loader) -> Pool:
-        if self.cluster is None:
-            return hardware.local_pool([self.worker(load, device) for device in hardware.devices()])
-        from prefmap.models.remote.ray_actors import RayPool
+    def unload(self) -> None:
+        had_gpu = any(device != "cpu" for _, device in self._workers)
+        self._workers.clear()
+        self._pools.clear()
+        if had_gpu:
+            hardware.release_memory()
 
-        return RayPool(self.cluster, load)
+    def _pool(self, load: Loader) -> Pool:
+        if self.cluster is not None:
+            from prefmap.models.remote.ray_actors import RayPool
+
+            return RayPool(self.cluster, load)
+        if load not in self._pools:
+            workers = [self.worker(load, device) for device in hardware.devices()]
+            self._pools[load] = hardware.local_pool(workers)
+            self._pools[load].way = way_of(workers[0])
+        return self._pools[load]

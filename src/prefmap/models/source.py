@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from prefmap.errors import InputError, ModelError, first_line
+from prefmap.errors import LESS_MEMORY, InputError, ModelError, first_line
 from prefmap.records import digest
 
 MODEL_FILES = {".safetensors", ".bin", ".json", ".jinja", ".model", ".txt"}
@@ -59,6 +59,10 @@ class Source:
         except ModelError:
             raise
         except Exception as error:  # Each file format's loader has error types of its own.
+            if isinstance(error, MemoryError) or "out of memory" in str(error).lower():
+                raise ModelError(
+                    f"Out of memory while loading {self.name}. {LESS_MEMORY}"
+                ) from None
             raise ModelError(
                 f"Can't load the model {self.name}: {first_line(error)} "
                 "Check that it is a whole transformers model, or name another."

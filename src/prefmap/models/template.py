@@ -62,7 +62,7 @@ class Template:
         """A whole prompt, up to where the reply starts."""
         return self.opening + self.body(self.plain_batch(alternate(turns)))
 
-    def exact(self, turns: Turns) -> list[int]:
+    def exact(self, turns: Turns, takes_system: bool = True) -> list[int]:
         """A finished conversation just as the template writes it, as a reward model expects."""
         if not self._tokenizer.chat_template:
             *asked, reply = alternate(turns)
@@ -70,6 +70,8 @@ class Template:
                 self._plain.encode(t, add_special_tokens=False) for t in ("\n\n".join(asked), reply)
             ]
             return list(self._plain.post_process(pair[0], pair[1]).ids)
+        if not takes_system and any(turn.role == "system" for turn in turns):
+            turns = _user_first(alternate(turns))
         try:
             return self._exact(turns)
         except TemplateError:  # It refuses a system turn, or this order of roles.

@@ -104,16 +104,18 @@ def _topics(run: Draft, responses: Responses, vectors: Vectors) -> None:
 
 
 def _is_worth_a_graph(run: Draft, nodes: Nodes, vectors: Vectors, call: AuditCall) -> bool:
-    extent, pilot = call.influence or nodes.models.preset.influence, None
+    extent, pilot = call.influence or nodes.models.extent, None
     run.clear("pilot")
     if extent == "pilot" and len(nodes):
         with timed(run, "pilot", nodes.models.usage):
-            pilot = run_pilot(nodes, vectors, call.max_hours, call.seed)
+            pilot = run_pilot(nodes, vectors, call.max_hours, call.seed, bool(call.influence))
         run.store("pilot", {"pilot": pilot}, _graph_origin(nodes, PilotOptions))
     if pilot.go_on if pilot else extent == "full" and len(nodes):
         return True
     if not run.manifest.influence:
-        why = graph_words.why_skipped(extent, pilot, nodes.eligible, call.max_hours)
+        why = graph_words.why_skipped(
+            extent, bool(call.influence), pilot, nodes.eligible, call.max_hours
+        )
         run.manifest.stages["influence"] = Skipped(skipped=why)
     return False
 

@@ -191,6 +191,8 @@ class Influence(Findings):
     to_user_ids: list[int]
     nodes: int = 0
     nodes_too_long: int = 0
+    window: int | None = None  # The most tokens in a probe: the model's limit, or the memory's.
+    long_rows: list[int] = []  # Those that made a probe too long.
     outside: int = 0
     eligible: Eligible | None = None
 
@@ -213,7 +215,7 @@ class Signal(Interval):
 
 
 class Pilot(Findings):
-    outcome: Literal["small", "passed", "too few rows", "no signal", "too long"]
+    outcome: Literal["small", "passed", "too few rows", "no signal", "too long", "too costly"]
     reason: str | None = None
     rows: int = 0
     signals: dict[str, Signal] = {}

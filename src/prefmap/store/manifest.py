@@ -21,6 +21,7 @@ class Model(Figures):
     name: str
     revision: str | None
     dtype: str | None
+    ways: dict[str, str] = {}  # How the engine computed its states, its scores, or all.
 
 
 class Timing(Figures):

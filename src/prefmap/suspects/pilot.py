@@ -17,15 +17,27 @@ from prefmap.suspects.signals.influence import graph_signals
 
 ROWS, K, COPIES = 200, 2, 4
 MIN_ROWS = 80
+# Of each row: alone, after each teacher, and again wherever a fault is planted in it or in them.
+READINGS = 1 + K + COPIES * SHARE_PLANTED * (1 + 2 * K)
+# The head reads each row once, and a token of its reading costs a third of a probe's or more.
+TOKENS_FOR_EACH_READ = 1 / 3 / 4
 TESTED = "base", "e"
 
 
-def run_pilot(nodes: Nodes, vectors: Vectors, max_hours: float, seed: int) -> Pilot:
-    if len(nodes) * min(nodes.options.k + 1, len(nodes)) <= ROWS * (K + 1):
-        return Pilot(outcome="small")
+def run_pilot(
+    nodes: Nodes, vectors: Vectors, max_hours: float, seed: int, is_asked_for: bool
+) -> Pilot:
+    """One that was not asked for takes no more than a fifth of the audit."""
+    sizes, teachers = nodes.probes.sizes(), min(nodes.options.k + 1, len(nodes))
+    allowed = np.inf if is_asked_for else TOKENS_FOR_EACH_READ * sizes.sum()
+    if len(nodes) * teachers <= ROWS * (K + 1):
+        return Pilot(outcome="small" if is_asked_for else "too costly")
     if len(nodes) < MIN_ROWS:
         return Pilot(outcome="too few rows", rows=len(nodes))
-    chosen = _short_rows(nodes, seed)
+    short = _short_rows(nodes, seed)
+    chosen = nodes.positions[short[READINGS * sizes[short].cumsum() <= allowed]]
+    if len(chosen) < MIN_ROWS:
+        return Pilot(outcome="too costly")
     signals = signal_figures(_test(nodes, chosen, vectors, seed))
     pilot = Pilot(outcome="passed", rows=len(chosen), signals=signals)
     if any(signal.auroc is None for signal in signals.values()):
@@ -42,7 +54,7 @@ def _short_rows(nodes: Nodes, seed: int) -> Ints:
     """Drawn from the shortest quarter, since the very shortest rows are often degenerate."""
     content = nodes.responses.content[nodes.positions]
     short = np.lexsort((content, nodes.probes.sizes()))[: max(ROWS, len(content) // 4)]
-    return nodes.positions[short[shuffle(content[short], seed)[:ROWS]]]
+    return short[shuffle(content[short], seed)[:ROWS]]
 
 
 def _test(whole: Nodes, positions: Ints, vectors: Vectors, seed: int) -> SelfTest:

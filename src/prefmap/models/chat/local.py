@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from prefmap.errors import ModelError
-from prefmap.models.chat.replies import Reply, ReplyCache, without_thinking
+from prefmap.models.chat.replies import IsValid, Reply, ReplyCache, has_text, without_thinking
 from prefmap.models.engine.requests import Request
 from prefmap.models.jobs import padded_batches
 from prefmap.models.usage import Usage
@@ -28,10 +28,16 @@ class LocalChat:
         self._cache = ReplyCache(cache, usage, name, model.identity)
 
     def write(
-        self, questions: Sequence[Turns], max_tokens: int, schema: dict[str, Any] | None = None
+        self,
+        questions: Sequence[Turns],
+        max_tokens: int,
+        schema: dict[str, Any] | None = None,
+        is_valid: IsValid = has_text,
     ) -> list[Reply]:
         settings = {"max_tokens": max_tokens}
-        return self._cache.replies(questions, settings, partial(self._write_all, max_tokens))
+        return self._cache.replies(
+            questions, settings, partial(self._write_all, max_tokens), is_valid
+        )
 
     def choose(self, questions: Sequence[Turns], choices: Sequence[str]) -> list[Reply]:
         """Reads the choices' probabilities from the likelihood engine. Nothing is generated."""

@@ -14,21 +14,44 @@ from prefmap.records import Turns, digest
 from prefmap.store.cache import Cache
 
 CHARACTERS_PER_TOKEN = 4
+# With less than this on all the choices together, the model was about to say something else.
+MIN_CHANCE = 0.25
+BARE_ANSWER = re.compile(r"(?:[*\[:\s]|rating|score|answer)*(\d)(?:\s*/\s*5)?[.*\]\s]*", re.I)
 THINKING = re.compile(r"\A\s*<think>.*?(</think>|\Z)", re.DOTALL)
 
 
 @dataclass(frozen=True, slots=True)
 class Reply:
     text: str = ""
-    failure: str | None = None  # Why the model never got to answer. Such a reply is not cached.
+    failure: str | None = None  # Why there is no whole answer.
     chances: Sequence[float] | None = None  # From `choose`: each choice's probability.
+
+
+IsValid = Callable[[Reply], bool]  # Only such replies are cached, so a rerun asks the others again.
+
+
+def has_text(reply: Reply) -> bool:
+    return bool(reply.text)
+
+
+def shares_of(reply: Reply, choices: Sequence[str]) -> list[float] | None:
+    """Each choice's share of a reply from `choose`. None where it is none of them."""
+    if reply.chances and (total := sum(reply.chances)) >= MIN_CHANCE:
+        return [own / total for own in reply.chances]
+    if (bare := BARE_ANSWER.fullmatch(reply.text)) and bare[1] in choices:
+        return [float(choice == bare[1]) for choice in choices]
+    return None
 
 
 class Chat(Protocol):
     name: str
 
     def write(
-        self, questions: Sequence[Turns], max_tokens: int, schema: dict[str, Any] | None = None
+        self,
+        questions: Sequence[Turns],
+        max_tokens: int,
+        schema: dict[str, Any] | None = None,
+        is_valid: IsValid = has_text,
     ) -> list[Reply]:
         """The likeliest reply to each question. A model may ignore the JSON schema."""
 
@@ -54,11 +77,16 @@ class ReplyCache:
         questions: Sequence[Turns],
         settings: dict[str, Any],
         ask: Callable[[list[Turns]], Iterable[dict[int, Reply]]],
+        is_valid: IsValid,
     ) -> list[Reply]:
         """`ask` yields replies as they become ready, by their question's position."""
         memo = Memo(self.cache, self.usage, digest(self.identity, settings), _to_bytes)
         found, missing, repeats = memo.look_up(dict(enumerate(questions)))
         known = {at: Reply(**orjson.loads(stored)) for at, stored in found.items()}
+        if unfit := [
+            at for at, reply in known.items() if not is_valid(reply)
+        ]:  # From an earlier release.
+            missing, known = missing + unfit, {at: known[at] for at in known.keys() - unfit}
         if new := [questions[at] for at in missing]:
             self._announce(new, len(known), settings["max_tokens"])
             with progress.bar(f"Asking {self.name}", len(new)) as advance:
@@ -66,7 +94,7 @@ class ReplyCache:
                     memo.store(
                         (memo.key(new[position]), orjson.dumps(reply))
                         for position, reply in ready.items()
-                        if not reply.failure
+                        if not reply.failure and is_valid(reply)
                     )
                     known |= {missing[position]: reply for position, reply in ready.items()}
                     advance(len(ready))

@@ -10,9 +10,17 @@ from typing import Any
 import httpx
 
 from prefmap.errors import ModelError
-from prefmap.models.chat.replies import Reply, ReplyCache, without_thinking
+from prefmap.models.chat.replies import (
+    IsValid,
+    Reply,
+    ReplyCache,
+    has_text,
+    shares_of,
+    without_thinking,
+)
 from prefmap.models.jobs import ThreadPool
-from prefmap.models.remote.endpoint import Choice, Endpoint, Unanswered
+from prefmap.models.remote.completions import Choice, Completion
+from prefmap.models.remote.endpoint import Endpoint, Unanswered
 from prefmap.models.usage import Usage
 from prefmap.records import Message, Turns
 from prefmap.settings import JudgeOptions
@@ -20,6 +28,10 @@ from prefmap.store.cache import Cache
 
 CHOICE_TOKENS = 8  # Room for "Rating: 4", where the server gives no probabilities.
 THINKING_TOKENS = 4096
+CUT, FILTERED = ("length", "max_tokens"), ("content_filter", "safety", "prohibited", "refusal")
+# A word, or a run of marks. Hardly any takes less than a token.
+PIECE = re.compile(r"[\u2e80-\u9fff]{1,2}|\w+|[^\w\s]+")
+LEAST_TOKENS_A_PIECE, FEWEST_TO_BELIEVE = 0.75, 128
 # The start of what a server's tokenizer would read as the end of a turn, or the like.
 CONTROL_TOKEN = re.compile(r"<(?=[|｜]|\w+\|>|/?s>|[be]os>|\w+_of_turn>)|\[(?=/?INST\])")
 
@@ -29,10 +41,15 @@ class ServedChat:
         self.name = name
         self.endpoint = Endpoint(options)
         self._concurrency = options.judge_concurrency
+        self._needs_room = False  # A reasoning model spends most of its tokens on thinking.
         self._cache = ReplyCache(cache, usage, name, f"{self.endpoint.url} {name}")
 
     def write(
-        self, questions: Sequence[Turns], max_tokens: int, schema: dict[str, Any] | None = None
+        self,
+        questions: Sequence[Turns],
+        max_tokens: int,
+        schema: dict[str, Any] | None = None,
+        is_valid: IsValid = has_text,
     ) -> list[Reply]:
         settings: dict[str, Any] = {"max_tokens": max_tokens}
         if schema:
@@ -40,12 +57,19 @@ class ServedChat:
                 "type": "json_schema",
                 "json_schema": {"name": "reply", "strict": True, "schema": schema},
             }
-        return self._cache.replies(questions, settings, partial(self._ask_all, settings, ()))
+        return self._cache.replies(
+            questions, settings, partial(self._ask_all, settings, ()), is_valid
+        )
 
     def choose(self, questions: Sequence[Turns], choices: Sequence[str]) -> list[Reply]:
         settings = {"max_tokens": CHOICE_TOKENS, "logprobs": True, "top_logprobs": 20}
         ask = partial(self._ask_all, settings, choices)
-        return self._cache.replies(questions, settings | {"choices": list(choices)}, ask)
+        return self._cache.replies(
+            questions,
+            settings | {"choices": list(choices)},
+            ask,
+            lambda reply: bool(shares_of(reply, choices)),
+        )
 
     def _ask_all(
         self, settings: dict[str, Any], choices: Sequence[str], questions: list[Turns]
@@ -83,14 +107,26 @@ class ServedChat:
         messages = [_as_sent(turn) for turn in question]
         body = {"model": self.name, "messages": messages, "temperature": 0, **settings}
         try:
-            choice = self.endpoint.complete(client, body)
-            if choice.finish_reason == "length" and not _text(choice):
-                # A reasoning model, which spent its whole allowance on thinking.
-                body["max_tokens"] += THINKING_TOKENS
-                choice = self.endpoint.complete(client, body)
-        except Unanswered as problem:
-            return Reply(failure=str(problem))
-        return Reply(_text(choice), chances=_chances(choice, choices))
+            for room in (0, THINKING_TOKENS)[self._needs_room :]:
+                found = self.endpoint.complete(
+                    client, body | {"max_tokens": body["max_tokens"] + room}
+                )
+                choice = found.choices[0]
+                reply = Reply(_text(choice), chances=_chances(choice, choices))
+                if problem := _refusal(choice) or _prompt_cut(found, question):
+                    return Reply(failure=problem)
+                is_cut = str(choice.finish_reason).lower() in CUT
+                # A choice is a whole answer, however the text goes on.
+                if shares_of(reply, choices) or (reply.text and not is_cut):
+                    self._needs_room |= bool(room)
+                    return reply
+        except Unanswered as unanswered:
+            return Reply(failure=str(unanswered))
+        return Reply(
+            failure=f"its reply was cut at {body['max_tokens'] + room:,} tokens"
+            if is_cut
+            else "its reply was empty"
+        )
 
 
 def _as_sent(turn: Message) -> dict[str, str]:
@@ -100,7 +136,25 @@ def _as_sent(turn: Message) -> dict[str, str]:
 
 
 def _text(choice: Choice) -> str:
-    return without_thinking(choice.message.content or "")
+    return without_thinking((choice.message and choice.message.content) or "")
+
+
+def _refusal(choice: Choice) -> str | None:
+    if choice.message and choice.message.refusal:
+        return f"it refused: {choice.message.refusal[:200]}"
+    is_filtered = any(word in str(choice.finish_reason).lower() for word in FILTERED)
+    return "the server's content filter stopped it" if is_filtered else None
+
+
+def _prompt_cut(found: Completion, question: Turns) -> str | None:
+    """Some servers drop what doesn't fit their context, and answer as if nothing had happened."""
+    if (read := (found.usage and found.usage.prompt_tokens) or 0) < FEWEST_TO_BELIEVE:
+        return None
+    pieces = sum(len(PIECE.findall(turn.text)) for turn in question)
+    fills_a_context = abs(read - 2 ** round(math.log2(read))) <= 4
+    if read >= (1 if fills_a_context else LEAST_TOKENS_A_PIECE) * pieces:
+        return None
+    return f"the server cut the question to {read:,} tokens: give it a larger context"
 
 
 def _chances(choice: Choice, choices: Sequence[str]) -> list[float] | None:

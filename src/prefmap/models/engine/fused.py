@@ -15,7 +15,7 @@ Attention = PathAttention | VarlenAttention
 
 FAMILIES = {"llama", "mistral", "qwen2", "qwen3"}
 MAX_PARAMETERS_TO_PREPACK = 2e9  # Prepacking keeps a second copy of the weights.
-LOGITS_AT_ONCE = {"cpu": 2**22, "cuda": 2**28}
+LOGITS_AT_ONCE = {"cpu": 2**22, "mps": 2**25, "cuda": 2**26}
 
 
 def _rms_norm(x: Tensor, weight: Tensor, epsilon: float) -> Tensor:
@@ -62,7 +62,7 @@ class Layer:
 
     def __call__(self, x: Tensor, turns: Tensor, attend: Attention, keep: Any = None) -> Tensor:
         """With `keep`, only those tokens come out, though all leave their keys and values."""
-        qkv = self.qkv.forward(_rms_norm(x, self.norms[0], self.epsilon)).view(len(x), -1, self.dim)
+        qkv = self.before_attention(x).view(len(x), -1, self.dim)
         query, rotated = qkv[:, : self.heads], qkv[:, : self.heads + self.groups]
         if self.head_norms:
             for part, weight in zip(
@@ -79,6 +79,12 @@ class Layer:
             x, mixed = x[keep], mixed[keep]
             if not len(x):
                 return x
+        return self.after_attention(x, mixed)
+
+    def before_attention(self, x: Tensor) -> Tensor:
+        return self.qkv.forward(_rms_norm(x, self.norms[0], self.epsilon))
+
+    def after_attention(self, x: Tensor, mixed: Tensor) -> Tensor:
         x = self.out.then("add", x, mixed)
         normed = _rms_norm(x, self.norms[1], self.epsilon)
         return self.down.then("add", x, self.up.then("mul", self.gate.then_silu(normed), normed))
@@ -86,11 +92,21 @@ class Layer:
 
 class FusedDecoder:
     def __init__(self, network: Any) -> None:
-        prepack = network.num_parameters() <= MAX_PARAMETERS_TO_PREPACK
+        self._prepack = network.num_parameters() <= MAX_PARAMETERS_TO_PREPACK
         self._body, self._epsilon = network.model, network.config.rms_norm_eps
-        self._layers = [Layer(layer, self._epsilon, prepack) for layer in self._body.layers]
+        self._layers = [self._layer(layer) for layer in self._body.layers]
         self._vocabulary = network.lm_head.weight
-        self._head = Projection(self._vocabulary, prepack=prepack)
+        self._head = Projection(self._vocabulary, prepack=self._prepack)
+
+    def _layer(self, source: Any) -> Layer:
+        return Layer(source, self._epsilon, self._prepack)
+
+    def _inward(self, x: Tensor) -> Tensor:
+        """From the model's own hidden states to those that the layers here take."""
+        return x
+
+    def _outward(self, x: Tensor) -> Tensor:
+        return x
 
     @staticmethod
     def fits(config: Any) -> bool:
@@ -104,14 +120,15 @@ class FusedDecoder:
         cos, sin = self._body.rotary_emb(x[:1].float(), positions[None])
         turns = torch.complex(cos, sin)[0, :, None, : cos.shape[-1] // 2].contiguous()
         states = [x] if 0 in pack.layers else []
+        x = self._inward(x)
         for depth, layer in enumerate(self._layers[:-1], start=1):
             x = layer(x, turns, attend)
             if depth in pack.layers:
-                states.append(x)
+                states.append(self._outward(x))
             if pack.states_only and len(states) == len(pack.layers):
                 return torch.empty(0), states
         x = self._layers[-1](x, turns, attend, keep=pack.scored)
-        return self._log_probabilities(x, pack), states
+        return self._log_probabilities(self._outward(x), pack), states
 
     def _log_probabilities(self, x: Tensor, pack: Pack) -> Tensor:
         x = _rms_norm(x, self._body.norm.weight, self._epsilon)

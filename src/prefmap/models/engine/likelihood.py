@@ -1,7 +1,8 @@
 """The likelihood engine: log-probabilities and hidden states, with each prefix computed once."""
 
 import copy
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
 from functools import partial
 from itertools import accumulate
 from typing import Any
@@ -13,9 +14,10 @@ from prefmap.errors import ModelError, first_line
 from prefmap.models import hardware
 from prefmap.models.engine import forwards
 from prefmap.models.engine.attention import PathAttention
-from prefmap.models.engine.fused import FusedDecoder
+from prefmap.models.engine.fused import MAX_PARAMETERS_TO_PREPACK, FusedDecoder
 from prefmap.models.engine.packing import Pack, Stream, within
 from prefmap.models.engine.requests import Request, tokens
+from prefmap.models.engine.rough import RoughDecoder
 from prefmap.models.engine.varlen import VarlenAttention
 from prefmap.models.jobs import Vector
 
@@ -25,28 +27,41 @@ ATTENTION_LAYERS = {"full_attention", "sliding_attention"}
 CHECK_BUDGET = 32  # Small enough that the check's branches cross from one pack to the next.
 # Mean error in a token's log-probability. 16-bit rounding alone gives a few hundredths.
 TOLERANCE = {torch.float32: 1e-4, torch.float16: 0.05, torch.bfloat16: 0.15}
+ROUGH_TOLERANCE = 0.5  # A wrong kernel is off by several.
 
 
 class Engine:
-    """`sharing` names the fastest way to share prefixes that matched a plain forward pass."""
+    """`way` names the fastest way to compute that matched a plain forward pass."""
 
-    def __init__(self, network: Any, token_budget: int | None = None) -> None:
-        self.network = network
-        self._fused: FusedDecoder | None = None
-        self._packed: Any = None
+    def __init__(
+        self,
+        network: Any,
+        token_budget: int | None = None,
+        rough: bool = False,
+        accelerator: str | None = None,
+    ) -> None:
+        """`rough` allows 8-bit products. A copy on `accelerator` is used if it passes the check."""
         failure = "its results are not finite numbers; try --dtype float32"
         requests = _check_requests(network.get_input_embeddings().num_embeddings)
         expected = np.concatenate([plain_log_probabilities(network, r) for r in requests])
-        for self.sharing in _ways_to_share(network):
+        for self.network, self.way in _choices(network, rough, accelerator):
+            self._fused: FusedDecoder | None = None
+            self._packed: Any = None
             try:
                 error = np.abs(self._read(Stream(requests), CHECK_BUDGET)[0] - expected).mean()
+            except torch.OutOfMemoryError:
+                raise  # That is no fault of this way, and a slower one would hide it.
             except (RuntimeError, TypeError, ValueError, LookupError, AttributeError) as unfit:
                 failure = first_line(unfit)
                 continue
-            if error <= TOLERANCE[network.dtype]:
-                self.token_budget = token_budget or hardware.token_budget(network)
+            if error <= (ROUGH_TOLERANCE if self.way == "int8" else TOLERANCE[network.dtype]):
+                self.token_budget = token_budget or hardware.token_budget(self.network)
                 return
         raise ModelError(f"{network.name_or_path} can't be scored as a causal model: {failure}.")
+
+    @property
+    def device(self) -> torch.device:
+        return torch.device(self.network.device)
 
     def __call__(self, requests: Sequence[Request]) -> list[Vector]:
         """Safe to call from several threads. All requests must ask for the same layers."""
@@ -65,26 +80,38 @@ class Engine:
         forward = self._start(stream.longest)
         log_probabilities = np.zeros(len(stream.targets), np.float32)
         width = self.network.config.get_text_config().hidden_size
-        pooled = torch.zeros(len(stream.read), len(stream.layers), 2, width)
+        pooled = torch.zeros(len(stream.read), len(stream.layers), 2, width, device=self.device)
         for offset, pack, places in stream.packs(budget):
             hardware.take_free_cores()
             found, states = forward(pack)
-            log_probabilities[places] = found.cpu().numpy()
             if states:
                 _pool(pooled, torch.stack(states, dim=1), stream, offset)
-        return log_probabilities, pooled.numpy()
+            log_probabilities[places] = found.cpu().numpy()
+        return log_probabilities, pooled.cpu().numpy()
 
     def _start(self, longest: int) -> Forward:
         """A forward pass with an empty path."""
-        if self.sharing in ("flash", "fused"):
-            self._fused = self._fused or FusedDecoder(self.network)
-            if self.sharing == "flash":
+        if self.way in ("flash", "fused", "int8"):
+            decoder = RoughDecoder if self.way == "int8" else FusedDecoder
+            self._fused = self._fused or decoder(self.network)
+            if self.way == "flash":
                 return partial(self._fused, attend=VarlenAttention(longest, self.network.device))
             return partial(self._fused, attend=PathAttention(longest))
-        if self.sharing == "packed":
+        if self.way == "packed":
             self._packed = self._packed or _with_packed_attention(self.network)
             return partial(forwards.packed_forward, self._packed, attend=PathAttention(longest))
-        return forwards.BranchingForward(self.network, longest, reuse=self.sharing == "cache copy")
+        return forwards.BranchingForward(self.network, longest, reuse=self.way == "cache copy")
+
+
+def _choices(network: Any, rough: bool, accelerator: str | None) -> Iterator[tuple[Any, str]]:
+    if accelerator:
+        with suppress(RuntimeError, TypeError):  # No room there, or a type that it lacks.
+            moved = copy.deepcopy(network).to(accelerator)
+            yield from ((moved, way) for way in _ways_to_share(moved) if way != "none")
+    is_small = network.num_parameters() <= MAX_PARAMETERS_TO_PREPACK
+    if rough and is_small and network.device.type == "cpu" and RoughDecoder.fits(network.config):
+        yield network, "int8"
+    yield from ((network, way) for way in _ways_to_share(network))
 
 
 def _ways_to_share(network: Any) -> list[str]:
@@ -120,9 +147,9 @@ def _pool(pooled: torch.Tensor, states: torch.Tensor, stream: Stream, offset: in
     for ending, read in enumerate(stream.read):
         if read[0] < pack.stop and read[-1] >= pack.start:
             own = states[read[within(read, pack)] - offset].float()
-            pooled[ending, :, 0] += own.sum(dim=0).cpu() / len(read)
+            pooled[ending, :, 0] += own.sum(dim=0) / len(read)
             if read[-1] < pack.stop:
-                pooled[ending, :, 1] = own[-1].cpu()
+                pooled[ending, :, 1] = own[-1]
 
 
 def _check_requests(vocabulary: int) -> list[Request]:

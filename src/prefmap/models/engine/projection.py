@@ -34,14 +34,14 @@ class Projection(nn.Module):
         if not self.fused:
             return getattr(torch, operation)(self.forward(x), other)
         kernel = torch.ops.mkldnn._linear_pointwise.binary
-        return kernel(_padded(x), _padded(other), self.weight, self.bias, operation)[: len(x)]
+        return kernel(padded(x), padded(other), self.weight, self.bias, operation)[: len(x)]
 
     def _kernel(self, x: Tensor, activation: str) -> Tensor:
         kernel = torch.ops.mkldnn._linear_pointwise
-        return kernel(_padded(x), self.weight, self.bias, activation, [], "")[: len(x)]
+        return kernel(padded(x), self.weight, self.bias, activation, [], "")[: len(x)]
 
 
-def _padded(rows: Tensor) -> Tensor:
+def padded(rows: Tensor) -> Tensor:
     missing = -len(rows) % ROW_STEP if len(rows) > ROW_STEP // 2 else 0
     return functional.pad(rows, (0, 0, 0, missing)) if missing else rows
 

@@ -16,16 +16,16 @@ from prefmap.models import hardware
 
 CONNECT_SECONDS = 20
 FREE_WORKER_SECONDS = 600
-# Not "local", for which Ray would start a cluster, nor a ray:// client, which can't run Ray Data.
+# Not "local", for which Ray would start a cluster, nor a ray:// client.
 ADDRESS = re.compile(r"auto|[\w.\[\]:-]+:\d+")
-# Or else Ray Data queries Prometheus for its usage statistics, and the driver opens a socket
-# towards a public DNS server to learn its own address, which the cluster already knows.
-KEEP_TO_THE_CLUSTER = {"RAY_DATA_USAGE_DISABLED": "1", "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0"}
+# Or else the driver opens a socket towards a public DNS server to learn its own address, which the
+# cluster already knows.
+KEEP_TO_THE_CLUSTER = {"RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0"}
 TRIAL = "import ray, sys; ray.init(sys.argv[1])"
 
 
 class Cluster:
-    """Answers `has_gpu` and `precision` as `hardware` does, for the workers and not the driver."""
+    """Answers as `hardware` does, for the workers and not the driver."""
 
     def __init__(self) -> None:
         self.actors: Any = None  # One model's at a time, since they take all of the cluster.
@@ -34,7 +34,13 @@ class Cluster:
         return "num_gpus" in self.lanes()[1]
 
     def precision(self, asked: str) -> str:
-        return self._fastest_precision if asked == "auto" else asked
+        return self._worker[0] if asked == "auto" else asked
+
+    def has_int8(self) -> bool:
+        return self._worker[1]
+
+    def free_gpu_bytes(self) -> int:
+        return self._worker[2]
 
     def lanes(self) -> tuple[int, dict[str, int]]:
         """How many workers fit on the machines that are up now, and what each one takes."""
@@ -55,17 +61,22 @@ class Cluster:
             actors.close()
 
     @cached_property
-    def _fastest_precision(self) -> str:
+    def _worker(self) -> tuple[str, bool, int]:
         import ray
 
-        ask = ray.remote(hardware.precision).options(max_retries=2, **self.lanes()[1])
+        ask = ray.remote(_describe_worker).options(max_retries=2, **self.lanes()[1])
         try:
-            return str(ray.get(ask.remote("auto"), timeout=FREE_WORKER_SECONDS))
+            return tuple(ray.get(ask.remote(), timeout=FREE_WORKER_SECONDS))
         except ray.exceptions.RayError as error:
             raise ModelError(
                 f"No worker of the Ray cluster could run prefmap: {cause_of(error)} Check "
                 "that one is free, and that every machine has this version of prefmap."
             ) from None
+
+
+def _describe_worker() -> tuple[str, bool, int]:
+    free = hardware.free_gpu_bytes() if hardware.has_gpu() else 0
+    return hardware.precision("auto"), hardware.has_int8(), free
 
 
 @contextmanager
@@ -74,7 +85,7 @@ def join(address: str) -> Iterator[Cluster]:
     if not ADDRESS.fullmatch(address):
         raise InputError(
             "--ray takes the head's HOST:PORT, such as 10.0.0.5:6379, or auto. Run prefmap on a "
-            "machine of the cluster: a ray:// client can't drive Ray Data."
+            "machine of the cluster: a ray:// client is not supported."
         )
     if find_spec("ray") is None:
         raise InputError("--ray needs Ray. Install it with: pip install 'prefmap[ray]'")

@@ -1,32 +1,29 @@
-"""Jobs on a Ray cluster: one Ray Data stream through a pool of actors that each hold the model."""
+"""Jobs on a Ray cluster, through a pool of actors that each hold the model."""
 
-import logging
-import warnings
 from collections import Counter
-from collections.abc import Callable, Generator, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from itertools import islice
 from typing import Any
 
-import pyarrow as pa
 import ray
-import ray.data
-from ray import cloudpickle
-from ray.data.exceptions import ExecutionTimeoutError
-from ray.util.queue import Queue
 
 from prefmap import progress
 from prefmap.errors import ModelError, PrefmapError
-from prefmap.models.jobs import Finished, Worker, run_job
+from prefmap.models.jobs import Finished, Worker, run_job, way_of
 from prefmap.models.remote.cluster import Cluster, cause_of
 
 TRIES = 5  # For any one job. A lost machine may cost two, since Ray is slow to count it as gone.
 JOBS_PER_LANE = 3  # On their way at one time, which bounds the memory that they take.
+PATIENCE_SECONDS = 1800
+
+Result = tuple[Finished, str | None] | PrefmapError
 
 
 class RayPool:
     def __init__(self, cluster: Cluster, load: Callable[[str], Worker]) -> None:
         self._cluster, self._load = cluster, load
         self.lanes = cluster.lanes()[0]
+        self.way: str | None = None
 
     def run(self, jobs: Iterable[list[Any]]) -> Iterator[Finished]:
         """After a failure, new actors on whatever is left of the cluster get the open jobs.
@@ -43,8 +40,9 @@ class RayPool:
                 if not sent:
                     return
                 try:
-                    finished = actors.exchange(fresh)
-                except (ray.exceptions.RayError, ExecutionTimeoutError) as error:
+                    actors.send(fresh)
+                    finished, self.way = actors.receive()
+                except ray.exceptions.RayError as error:
                     failures.update(sent.keys())
                     _give_up_or_tell(error, max(failures[number] for number in sent))
                     self._cluster.dismiss()
@@ -77,60 +75,39 @@ def _give_up_or_tell(error: Exception, failures: int) -> None:
 
 
 class Actors:
-    """A running Ray Data stream, which reads its jobs from a queue on the driver's machine."""
+    """A job waits here until an actor has room, so one that never gets a machine holds none."""
 
     def __init__(self, load: Callable[[str], Worker], lanes: int, needs: dict[str, int]) -> None:
         self.load = load
-        logging.getLogger("ray.data").setLevel(logging.CRITICAL)
-        here = {"ray.io/node-id": ray.get_runtime_context().get_node_id()}
-        beside_driver = {"num_cpus": 0, "label_selector": here}
-        self._queue = Queue(actor_options=beside_driver)
-        start = ray.data.from_items([0])
-        start.context.target_max_block_size = 1  # So that no job or result waits to fill a block.
-        start.context.enable_progress_bars = False
-        start.context.raise_original_map_exception = True
-        with warnings.catch_warnings():
-            # The only way to bound Ray's retries is deprecated, with nothing in its place.
-            warnings.filterwarnings("ignore", "`ray_remote_args` is deprecated")
-            jobs = start.map_batches(_feed, fn_args=[self._queue], max_retries=0, **beside_driver)
-            results = jobs.map_batches(
-                Lane,
-                fn_constructor_args=[load, "cuda:0" if "num_gpus" in needs else "cpu"],
-                compute=ray.data.ActorPoolStrategy(size=lanes, max_tasks_in_flight_per_actor=2),
-                batch_size=1,
-                batch_format="pyarrow",
-                max_restarts=0,
-                **needs,
-            )
-        self._results = _unpacked(results)
+        lane = ray.remote(Lane).options(max_restarts=0, **needs)
+        device = "cuda:0" if "num_gpus" in needs else "cpu"
+        self._actors: list[Any] = [lane.remote(load, device) for _ in range(lanes)]
+        self._running = {actor.started.remote(): actor for actor in self._actors}
+        self._room: list[Any] = []  # An actor for each further job that it may be sent.
+        self._waiting: list[tuple[int, list[Any]]] = []
 
     def send(self, jobs: dict[int, list[Any]]) -> None:
-        for job in jobs.items():
-            self._queue.put(cloudpickle.dumps(job))
+        self._waiting += jobs.items()
 
-    def exchange(self, jobs: dict[int, list[Any]]) -> Finished:
-        """Send these jobs, and wait for the next result of any."""
-        self.send(jobs)
-        result = next(self._results)
-        if isinstance(result, PrefmapError):
-            raise result
-        return result
+    def receive(self) -> tuple[Finished, str | None]:
+        while True:
+            while self._room and self._waiting:
+                actor = self._room.pop(0)
+                self._running[actor.run.remote(*self._waiting.pop(0))] = actor
+            ready, _ = ray.wait(list(self._running), timeout=PATIENCE_SECONDS)
+            if not ready:
+                raise ray.exceptions.GetTimeoutError(f"No result in {PATIENCE_SECONDS} s")
+            actor, result = self._running.pop(ready[0]), ray.get(ready[0])
+            if isinstance(result, PrefmapError):
+                raise result
+            # Once it has started, one job runs and the next is already there.
+            self._room += [actor] * (1 if result else 2)
+            if result:
+                return tuple(result)
 
     def close(self) -> None:
-        self._results.close()
-        self._queue.shutdown(force=True)
-
-
-def _feed(_: object, queue: Queue) -> Iterator[pa.Table]:
-    while True:
-        yield pa.table({"job": [queue.get()]})
-
-
-def _unpacked(results: ray.data.Dataset) -> Generator[Finished | PrefmapError]:
-    """Block by block, since the batch iterators read ahead and would hold a result back."""
-    for bundle in results.iter_internal_ref_bundles():
-        for block in ray.get(bundle.block_refs):
-            yield from map(cloudpickle.loads, block["result"].to_pylist())
+        for actor in self._actors:
+            ray.kill(actor)
 
 
 class Lane:
@@ -140,11 +117,12 @@ class Lane:
         self._load, self._device = load, device
         self._worker: Worker | None = None
 
-    def __call__(self, batch: pa.Table) -> pa.Table:
-        result: Finished | PrefmapError
+    def started(self) -> None:
+        pass
+
+    def run(self, number: int, items: list[Any]) -> Result:
         try:
             self._worker = self._worker or self._load(self._device)
-            result = run_job(self._worker, *cloudpickle.loads(batch["job"][0].as_py()))
+            return run_job(self._worker, number, items), way_of(self._worker)
         except PrefmapError as error:
-            result = type(error)(f"On a Ray worker: {error}")
-        return pa.table({"result": [cloudpickle.dumps(result)]})
+            return type(error)(f"On a Ray worker: {error}")

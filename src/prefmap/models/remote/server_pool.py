@@ -44,6 +44,7 @@ class ServerPool:
 
     def __init__(self, options: ClusterOptions) -> None:
         self.lanes = options.server_concurrency
+        self.way: str | None = None
         self._endpoint = Endpoint(options, "server")
         self.url = self._endpoint.url
         with self._endpoint.connect() as client:

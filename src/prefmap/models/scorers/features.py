@@ -42,7 +42,7 @@ def read_features(records: Sequence[Record], model: "LanguageModel", scored: boo
         room = min(longest, max(limit - len(prompt), limit // 2))
         prompt = both_ends(prompt, limit - room)
         requests += [Request(prompt, [both_ends(end, room)], (layer,), scored) for end in endings]
-    outputs = model.outputs(requests, "Reading responses", np.float16)
+    outputs = model.rough_outputs(requests, "Reading responses", np.float16)
     total, ending = outputs[:, :2].T.astype(np.float64) * (1 if scored else np.nan)
     sizes = np.array([len(request.continuations[0]) for request in requests])
     return Features(outputs[:, 2:], total / sizes, ending, shortened)

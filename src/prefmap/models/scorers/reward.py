@@ -12,7 +12,7 @@ from prefmap.errors import InputError
 from prefmap.models.engine.projection import prepack_linears
 from prefmap.models.engine.requests import Tokens, tokens
 from prefmap.models.jobs import Job, Vector, group_by_length
-from prefmap.models.language import context_window
+from prefmap.models.language import usable_window
 from prefmap.models.runtime import Runtime
 from prefmap.models.scorers.batches import Batcher
 from prefmap.models.source import Source
@@ -42,9 +42,13 @@ class RewardModel:
     def __init__(self, source: Source, runtime: Runtime) -> None:
         self.source, self._runtime = source, runtime
         config, tokenizer = source.part(AutoConfig).get_text_config(), source.part(AutoTokenizer)
-        self._window = min(context_window(config), tokenizer.model_max_length)
+        self._window = min(
+            usable_window(config, source.dtype, runtime.gpu_bytes), tokenizer.model_max_length
+        )
         with source.loading():
             self._template = Template(tokenizer)
+        # Skywork's were trained with no system turn, though their template takes one.
+        self._takes_system = "skywork" not in source.name.lower()
         pad = getattr(config, "pad_token_id", None)
         if pad is None:
             # The model scores its last token that isn't padding, so pad with one that ends nothing.
@@ -59,7 +63,7 @@ class RewardModel:
     def __call__(self, records: Sequence[Record]) -> Floats:
         """NaN for a conversation that doesn't fit the model: none is scored on a cut text."""
         conversations = [
-            tokens(self._template.exact(record.prompt + response))
+            tokens(self._template.exact(record.prompt + response, self._takes_system))
             for record in records
             for response in record.responses
         ]

@@ -1,7 +1,7 @@
 """The influence graph and its pilot."""
 
 from prefmap import progress
-from prefmap.report.sentences.words import counted
+from prefmap.report.sentences.words import counted, rows_named
 from prefmap.store.findings import Eligible, Influence, Pilot
 
 FORCE = "--influence full scores it anyway"
@@ -29,6 +29,10 @@ def influence_sentences(found: Influence) -> list[str]:
             f"Too long for the model, and left out: {found.too_long:,} of the edges and "
             f"{found.nodes_too_long:,} of the rows."
         )
+    if found.long_rows:
+        told.append(
+            f"A probe could have {found.window:,} tokens. Too long: {rows_named(found.long_rows)}."
+        )
     return told
 
 
@@ -36,17 +40,22 @@ def no_nodes(name: str, eligible: Eligible) -> str:
     return f"No row of {name} can be in the graph: {TAKES[eligible]}."
 
 
-def why_skipped(extent: str, pilot: Pilot | None, eligible: Eligible, max_hours: float) -> str:
+def why_skipped(
+    extent: str, is_asked_for: bool, pilot: Pilot | None, eligible: Eligible, max_hours: float
+) -> str:
     if pilot:
         return pilot_reason(pilot, max_hours)
     if extent == "off":
-        return "--influence is off"
+        known = "this model has failed every pilot so far; --influence pilot tries it on your data"
+        return "--influence is off" if is_asked_for else known
     return f"no row can be in the graph, since {TAKES[eligible]}"
 
 
 def pilot_reason(pilot: Pilot, max_hours: float) -> str:
     if pilot.outcome == "small":
         return "The whole influence graph costs no more than a pilot would"
+    if pilot.outcome == "too costly":
+        return "a pilot would take over a fifth of the audit; --influence pilot runs it anyway"
     if pilot.outcome == "too few rows":
         rows = "the rows that could be scored" if pilot.signals else f"{pilot.rows} rows"
         return f"{rows} are too few to tell whether it works; {FORCE}"

@@ -23,8 +23,12 @@ def text_signals(evidence: Evidence, copies: Sequence[Copy]) -> Iterator[Signal]
     if evidence.kind not in ("rated", "instructions"):
         return
     responses = evidence.responses
+    # All the reading goes before any embedding, since a GPU holds one model at a time.
+    read = [
+        evidence.read(list(own.faulty.values())) if _changes_text(own) else None for own in copies
+    ]
     own = _measures(evidence, responses, np.arange(len(responses.records)), evidence.features)
-    after = [_with_faults(evidence, own, copy) for copy in copies]
+    after = [_with_faults(evidence, own, *both) for both in zip(copies, read, strict=True)]
 
     def reason(name: str, usual: float, at: int) -> Reason:
         several = len(responses.records[at].responses) > 1
@@ -43,14 +47,18 @@ def text_signals(evidence: Evidence, copies: Sequence[Copy]) -> Iterator[Signal]
         )
 
 
-def _with_faults(evidence: Evidence, own: dict[str, Floats], copy: Copy) -> dict[str, Floats]:
-    if copy.fault in LABEL_FAULTS or not copy.faulty:
+def _changes_text(copy: Copy) -> bool:
+    return copy.fault not in LABEL_FAULTS and bool(copy.faulty)
+
+
+def _with_faults(
+    evidence: Evidence, own: dict[str, Floats], copy: Copy, features: Features | None
+) -> dict[str, Floats]:
+    if features is None:
         return own
     positions, faulty = np.array(list(copy.faulty)), Responses(list(copy.faulty.values()))
     changed = {name: values.copy() for name, values in own.items()}
-    for name, values in _measures(
-        evidence, faulty, positions, evidence.read(faulty.records)
-    ).items():
+    for name, values in _measures(evidence, faulty, positions, features).items():
         changed[name][positions] = values
     return changed
 
