@@ -1,6 +1,6 @@
 """prefmap on real wrong labels: a model's, with people's answers as the key.
 
-python -m benchmarks.real_errors [ranking] [rate] [budget] [gate] [cleaning]
+python -m benchmarks.real_errors [ranking] [rate] [budget] [gate] [cleaning] [reviewing]
 
 The key and the recorded verdicts are taken out before each audit. Replayed, those verdicts are real
 judges. Nothing is planted. The variable DRAWS sets how many samples are drawn.
@@ -24,8 +24,10 @@ from prefmap.arrays import number_groups
 from prefmap.exporting.bulk import ErrorsLeft
 from prefmap.exporting.changes import Changes
 from prefmap.intervals import wilson
+from prefmap.reviewing.moves import Moves
 from prefmap.sampling.estimate import Calibration
 from prefmap.sampling.stage import Estimated, evidence_on
+from prefmap.store.decisions import Decision
 from prefmap.store.folder import RunFolder
 
 SETS = "pandalm", "mixed"
@@ -264,8 +266,25 @@ def cleaning():
         row(f"The {rule} third", *(f"{own:.1%}" for own in shares))
 
 
+def reviewing():
+    """A reviewer who gives the people's answers goes down the ranking."""
+    header("Data", "Answers move the prompt's other pairs", "Errors in 50", "In 100", "In 150")
+    for name in SETS:
+        data, run = keyed(name), RunFolder.open(keyed(name).path)
+        for moves in (None, Moves(run)):
+            decided = {}
+            while len(decided) < 150:
+                now = np.nan_to_num(run.numbers("suspicion"))
+                for move in moves.after(decided) if moves else ():
+                    now[move.row] = move.suspicion
+                now[list(decided)] = -1
+                at = int(now.argmax())
+                decided[at] = Decision("", at, "flip" if data.wrong[at] else "keep")
+            row(name, "Yes" if moves else "No", *data.wrong[list(decided)].cumsum()[49::50])
+
+
 def main():
-    parts = {part.__name__: part for part in (ranking, rate, budget, gate, cleaning)}
+    parts = {part.__name__: part for part in (ranking, rate, budget, gate, cleaning, reviewing)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("parts", nargs="*", help=f"Any of {', '.join(parts)}. Default: all.")
     (WORK / "copies").mkdir(parents=True, exist_ok=True)

@@ -57,6 +57,7 @@ def made_up_run(source: list[Record], rows: int) -> RunFolder:
         run.set_column("suspicion", range(rows), np.linspace(1, 0, rows))
         run.set_column("reasons", queue, [[f"Made up for row {row}."] for row in queue])
         run.set_column("neighbor", queue, rng.integers(rows, size=len(queue)))
+        run.set_column("neighbor_similarity", queue, np.ones(len(queue)))
         save(run)
     return run
 

@@ -22,6 +22,7 @@ import numpy as np
 
 import prefmap
 from benchmarks.common import WORK, header, records_of, row
+from benchmarks.verbs import seconds_to_review
 from prefmap.checks.boilerplate import prompt_texts
 from prefmap.models.cached import CachedModel
 
@@ -101,19 +102,20 @@ def measure(count):
     whole, started = time.perf_counter() - started - spent[0].loading_seconds, time.perf_counter()
     run.export(folder / "third.jsonl", select="high_avg")
     exporting, manifest = time.perf_counter() - started, run.manifest
+    reviewing = seconds_to_review(run.path)
     shutil.rmtree(folder)
     seconds = [manifest["stages"][name]["seconds"] for name in STAGES]
     return (
         f"{count:,}",
         f"{manifest['influence']['edges']:,}",
-        *(f"{own:.0f}" for own in (*seconds, whole, exporting)),
+        *(f"{own:.0f}" for own in (*seconds, whole, exporting, reviewing)),
         f"{peak[0]:.1f}",
         f"{manifest['stages']['neighbors'].get('recall', 1):.3f}",
     )
 
 
 def main(counts=(100_000, 1_000_000)):
-    header("Rows", "Edges", *STAGES, "All, s", "export, s", "Peak GB", "Recall")
+    header("Rows", "Edges", *STAGES, "All, s", "export, s", "review, s", "Peak GB", "Recall")
     for count in counts:
         with ProcessPoolExecutor(1, get_context("spawn")) as fresh:
             row(*fresh.submit(measure, count).result())

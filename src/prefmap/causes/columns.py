@@ -22,7 +22,7 @@ def resolve(names: Sequence[str], records: Sequence[Record], makes_topics: bool)
     """Each as the data spells it."""
     have = dict.fromkeys(name for record in records for name in record.columns) if names else {}
     spelt = {standard_name(name): name for name in have} | {name: name for name in have}
-    found = [spelt.get(name) or spelt.get(standard_name(name)) or name for name in names]
+    found = [spelt.get(name) or spelt.get(standard_name(name)) or name for name in names if name]
     has_votes = any(len(record.votes) > 1 for record in records)
     for name in (own for own in found if own not in have):
         if not ((name == TOPIC and makes_topics) or (has_votes and names_raters([name]))):

@@ -29,15 +29,20 @@ def junk(records: Sequence[Record], kind: Kind, _: Failing) -> Failing:
             for response, label in zip(record.responses, record.labels, strict=True):
                 text = response[0].content if response else ""
                 for name, shows in JUNK.items():
-                    if shows(text, record):
-                        is_taught = kind == "instructions" or _wins(label, height, record)
-                        found[REJECTED * (not is_taught) + name][record.row] = ()
+                    if (
+                        shows(text, record)
+                        and (wins := kind == "instructions" or _wins(label, height, record))
+                        is not None
+                    ):
+                        found[REJECTED * (not wins) + name][record.row] = ()
             advance(1)
     return found
 
 
-def _wins(label: float | None, height: float, record: Record) -> bool:
-    """`height` is a lone response's place on the scale. In a tie, no response wins."""
+def _wins(label: float | None, height: float, record: Record) -> bool | None:
+    """`height` is a lone response's place on the scale. None for a tie, or with no label."""
+    if label is None:
+        return None
     if len(record.labels) == 1:
-        return label is not None and not height < 0.5
-    return (ends := record.best_and_worst) is not None and label == record.labels[ends[0]]
+        return not height < 0.5
+    return label == record.labels[ends[0]] if (ends := record.best_and_worst) else None

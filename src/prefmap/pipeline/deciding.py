@@ -94,8 +94,7 @@ def decide(call: DecideCall) -> Decision | list[Decision | None] | None:
     with editing(call.run_path) as run:
         in_force, lapsed = run.decisions()
         disputed = disagreements(run.log.standing(), in_force)
-        _ = run.records  # Read once, and not for each row.
-        records = [run.record(row) for row in rows]
+        records = run.records_of(rows)
         for row, record in dict(zip(rows, records, strict=True)).items():
             if record is None:
                 raise InputError(f"Row {row} could not be read, so no export has it anyway.")

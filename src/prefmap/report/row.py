@@ -27,12 +27,12 @@ LAID_OUT = {
 
 
 def row_with_evidence(run: RunFolder, row: int) -> dict[str, Any]:
-    record = run.record(row)
+    (record,) = run.records_of([row])
     shown = run.table.slice(record.row if record else row, 1).to_pylist()[0]
     shown |= {"row": row, "merged_into": run.merged[row]} if row in run.merged else {}
     if record is None:
         return shown | {"prompt": [], "responses": [], "labels": [], "probes": []}
-    decision = run.decision_on(record)
+    decision = run.decisions()[0].get(record.row)
     return shown | {
         "decision": decision and decision.action,
         "prompt": chat_messages(record.prompt),

@@ -1,11 +1,8 @@
 """The decisions in force as reviewers add to them. Nobody's replaces another's unasked."""
 
 import threading
-from collections import defaultdict
 from dataclasses import dataclass, replace
 from itertools import count
-
-import numpy as np
 
 from prefmap.errors import InputError
 from prefmap.reviewing.presence import Presence
@@ -27,16 +24,7 @@ class Team:
     def __init__(self, run: RunFolder, who: str, seconds_held: float) -> None:
         self.run, self.presence = run, Presence(run.path, seconds_held)
         self._who, self._names, self._lock = who, set[str](), threading.RLock()
-        self._keys: dict[int, str] = {}
-        self._first = {row: own[0] for row, own in run.partners("duplicate").items() if own}
-        if len(self._first) < len(run.copies):  # An earlier release named no originals.
-            self._keys = dict(run.keys)
-        self._copies = defaultdict(list)
-        for row, first in self._first.items():
-            self._copies[first].append(row)
         run.hold_content()
-        # A row may have moved since it was decided. The run's last save found where it is now.
-        self._learn_keys(np.flatnonzero(run.has("decision")).tolist())
         self._state = State("", [], {}, {})
         self.state()  # A damaged log should stop it now, not at the first decision.
 
@@ -56,8 +44,7 @@ class Team:
         with self._lock:
             if (version := self.run.log.version()) != self._state.version:
                 standing = self.run.log.standing()
-                self._learn_keys([own.row for own in standing])
-                decisions = in_force(standing, self._keys, self.run.copies)[0]
+                decisions = in_force(standing, self.run.keys_for(standing), self.run.copies)[0]
                 self._state = State(
                     version, standing, decisions, disagreements(standing, decisions)
                 )
@@ -66,7 +53,6 @@ class Team:
     def record(self, decision: Decision, settles: bool = False) -> Decision | None:
         """Gives another person's decision, if this one differs from it and so had to wait."""
         with self._lock, self.run.log.held():
-            self._learn_keys([decision.row])
             held = self.state().decisions.get(decision.row)
             is_anothers = held and held.by == "person" and held.who != decision.who
             role = "settles" if settles else "second" if is_anothers else None
@@ -79,8 +65,3 @@ class Team:
             if found and (found.by, found.who) != ("person", who):
                 raise InputError(f"Only {found.who or 'its maker'} can undo that decision.")
             self.run.log.append(*[Undo(wanted)] * bool(found))
-
-    def _learn_keys(self, rows: list[int]) -> None:
-        firsts = {self._first.get(row, row) for row in rows} - self._keys.keys()
-        for row, record in self.run.records_at(sorted(firsts)).items():
-            self._keys |= dict.fromkeys([row, *self._copies.get(row, ())], record.key)

@@ -131,7 +131,7 @@ class Draft(RunFolder):
             fresh.records,
             fresh.entries,
         )
-        for name in ("keys", "copies"):
+        for name in ("keys", "copies", "_firsts", "scale"):
             vars(self).pop(name, None)
         for name in fresh.table.column_names:
             if name not in self.table.column_names:
@@ -203,8 +203,8 @@ class Draft(RunFolder):
 
 
 def _alike(before: pa.Table, after: pa.Table, name: str) -> bool:
-    if name not in before.column_names:
-        return False
+    if name not in before.column_names:  # An earlier release may not have had it.
+        return bool(after[name].null_count == len(after))
     old, new = before[name], after[name]
     if old.type == new.type == pa.list_(pa.float64()):
         old, new = pc.list_flatten(old), pc.list_flatten(new)

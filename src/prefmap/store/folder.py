@@ -33,6 +33,7 @@ class RunFolder:
         self.log = DecisionLog(path)
         self._stored = stored  # run.json as it was read, to notice a verb that saves meanwhile.
         self._tables: dict[str, pa.Table] = {}
+        self._known_keys: dict[int, str] = {}
         self._content: content.Held | None = None
 
     @classmethod
@@ -124,12 +125,14 @@ class RunFolder:
     @cached_property
     def records(self) -> list[Record]:
         """Every row that was not set aside, in order."""
+        if self._content:
+            return self._content.records(self.rows)
         with self.reading(CONTENT) as path:
             return content.read_records(path)
 
     def records_at(self, rows: Sequence[int] | Ints) -> dict[int, Record]:
         """Some records by row number, without loading the rest."""
-        if self._content:
+        if self._content and "records" not in vars(self):
             return {record.row: record for record in self._content.records(rows)}
         if "records" not in vars(self):
             with self.reading(CONTENT) as path, collector.paused():
@@ -137,14 +140,13 @@ class RunFolder:
         places = self.rows.searchsorted(rows).clip(max=len(self.rows) - 1)
         return {self.records[at].row: self.records[at] for at in places[self.rows[places] == rows]}
 
-    def record(self, row: int) -> Record | None:
+    def records_of(self, rows: Sequence[int]) -> list[Record | None]:
         """For a further rater's row, its pair. None for a row that was set aside."""
-        if not 0 <= row < len(self.table):
-            raise InputError(
-                f"{self.path} has no row {row}. Its rows are 0 to {len(self.table) - 1}."
-            )
-        row = self.merged.get(row, row)
-        return self.records_at([row]).get(row)
+        if missing := [row for row in rows if not 0 <= row < len(self.table)]:
+            last = len(self.table) - 1
+            raise InputError(f"{self.path} has no row {missing[0]}. Its rows are 0 to {last}.")
+        rows = [self.merged.get(row, row) for row in rows]
+        return list(map(self.records_at(rows).get, rows))
 
     @cached_property
     def rows(self) -> Ints:
@@ -179,7 +181,7 @@ class RunFolder:
         """The decision in force on each row, and those whose row was edited or removed."""
         if not (standing := self.log.standing(unsaved)):
             return {}, []
-        by_row, lapsed = in_force(standing, self.keys, self.copies)
+        by_row, lapsed = in_force(standing, self.keys_for(standing), self.copies)
         return by_row, [
             Lapsed(row=d.row, action=d.action, by=d.by, who=d.who, id=d.id) for d in lapsed
         ]
@@ -189,12 +191,24 @@ class RunFolder:
         rows = self.manifest.arbitration.rows if self.manifest.arbitration else []
         return [row for row in rows if row in decisions and decisions[row].finds_fault]
 
-    def decision_on(self, record: Record) -> Decision | None:
-        """Without loading every record."""
-        standing = [decision for decision in self.log.standing() if decision.key == record.key]
-        decided = self.records_at([own.row for own in standing if 0 <= own.row < len(self.table)])
-        keys = {own.row: own.key for own in (record, *decided.values())}
-        return in_force(standing, keys, self.copies)[0].get(record.row)
+    def keys_for(self, standing: Sequence[Decision]) -> Mapping[int, str]:
+        """Of at least every row that the decisions may cover. The rest are seldom read."""
+        if "records" in vars(self) or (firsts := self._firsts) is None:
+            return self.keys
+        # A row may have moved since it was decided. The last save found where it is now.
+        rows = {*np.flatnonzero(self.has("decision")).tolist(), *(own.row for own in standing)}
+        unread = {firsts.get(row, row) for row in rows} - self._known_keys.keys()
+        self._known_keys |= {row: own.key for row, own in self.records_at(sorted(unread)).items()}
+        known, lapsed = self._known_keys, {own.id for own in self.manifest.lapsed_decisions}
+        if not {own.key for own in standing if own.id not in lapsed} <= set(known.values()):
+            return self.keys
+        return known | {row: known[first] for row, first in firsts.items() if first in known}
+
+    @cached_property
+    def _firsts(self) -> dict[int, int] | None:
+        """For each copy, its original. None where an earlier release did not name those."""
+        found = self.partners("duplicate")
+        return {row: own[0] for row, own in found.items()} if all(found.values()) else None
 
     def failing(self, *checks: str) -> Ints:
         """The rows that fail any of these checks."""

@@ -32,7 +32,8 @@ def carried_decisions(earlier: RunFolder, fresh: RunFolder) -> list[Entry]:
             if earlier.keys.get(decision.row) == decision.key
             else first_with[decision.key]
         )
-        old, new = earlier.record(row), fresh.record(row) if row < len(fresh.table) else None
+        (old,) = earlier.records_of([row])
+        (new,) = fresh.records_of([row]) if row < len(fresh.table) else [None]
         if old and new and (same_file or _is_unedited(old, new)):
             tied = _tied(decision, old, new, row in earlier.copies, row in fresh.copies)
             if tied.key != decision.key or tied.only_copies:
