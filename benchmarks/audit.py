@@ -33,14 +33,14 @@ embed = SentenceTransformer("sentence-transformers/all-MiniLM-L6-v2").encode
 x = np.subtract(*(embed([row["response_" + side] for row in rows]) for side in "ab"))
 y = np.array([row["winner"] == "A" for row in rows], int)
 chances = cross_val_predict(LogisticRegression(), x, y, method="predict_proba")
-print(json.dumps((-get_label_quality_scores(y, chances)).tolist()))
+get_label_quality_scores(y, chances)
 """
 
 
 def timed(*arguments, **variables):
     started, command = time.perf_counter(), [sys.executable, *map(str, arguments)]
-    said = subprocess.run(command, env=os.environ | variables, check=True, capture_output=True)
-    return time.perf_counter() - started, said.stdout
+    subprocess.run(command, env=os.environ | variables, check=True, capture_output=True)
+    return time.perf_counter() - started
 
 
 def main():
@@ -55,24 +55,23 @@ def main():
     shutil.unpack_archive(FOLDER / "old.tar", FOLDER)
 
     def audit(name, *options, **variables):
-        seconds, _ = timed(
+        seconds = timed(
             "-m", "prefmap", "audit", data, "--out", FOLDER / name, *options, **variables
         )
         stages = json.loads((FOLDER / name / "run.json").read_text())["stages"]
         suspicion = pq.read_table(FOLDER / name / "records.parquet")["suspicion"].fill_null(0)
         parts = (stages.get(own, {}).get("seconds", 0) for own in ("score", "pilot"))
-        return seconds, *parts, roc_auc_score(wrong, suspicion)
+        return seconds, *parts, f"{roc_auc_score(wrong, suspicion):.3f}"
 
     found = {
         "prefmap": audit("now"),
         "prefmap 0.1": audit("first", *sys.argv[1:], PYTHONPATH=str(FOLDER / "src")),
     }
-    seconds, scores = timed("-c", CLEANLAB, data)
-    found["cleanlab"] = seconds, 0, 0, roc_auc_score(wrong, json.loads(scores))
+    found["cleanlab"] = timed("-c", CLEANLAB, data), 0, 0, ""
     header(f"{len(rows)} pairs", "Seconds", "Reading", "Pilot", "Times prefmap's", "AUROC")
     for name, (*times, auroc) in found.items():
         ratio = times[0] / found["prefmap"][0]
-        row(name, *(f"{own:.0f}" if own else "" for own in times), f"{ratio:.2f}", f"{auroc:.3f}")
+        row(name, *(f"{own:.0f}" if own else "" for own in times), f"{ratio:.2f}", auroc)
 
 
 if __name__ == "__main__":

@@ -11,13 +11,11 @@ import time
 
 import faiss
 import numpy as np
-from sentence_transformers import SentenceTransformer
 from usearch.index import Index
 
-from benchmarks.common import header, records_of, row
-from benchmarks.scale import mixed
+from benchmarks.common import header, row
+from benchmarks.scale import mixed, real_vectors
 from prefmap.graph.neighbors import exact, nearest
-from prefmap.models.presets import PRESETS
 
 K, TESTED, TIMED = 15, 1000, 10_000
 
@@ -45,9 +43,7 @@ def usearch(vectors):
 
 
 def main(count=100_000):
-    texts = [own.prompt[-1].text for name in ("hh", "alpaca") for own in records_of(name)]
-    real = SentenceTransformer(PRESETS["cpu"].embedder).encode(texts)
-    vectors = mixed(real, count, np.random.default_rng(0))
+    vectors = mixed(real_vectors(), count, np.random.default_rng(0))
     truth = exact(vectors, np.arange(TESTED), K).indices
 
     def recall(found):

@@ -25,6 +25,7 @@ from benchmarks.common import WORK, header, records_of, row
 from benchmarks.verbs import seconds_to_review
 from prefmap.checks.boilerplate import prompt_texts
 from prefmap.models.cached import CachedModel
+from prefmap.models.presets import PRESETS
 
 STAGES = "read", "check", "shortcuts", "score", "embed", "neighbors", "influence", "rank", "report"
 BLOCK, WIDTH = 20_000, 2 + 2 * 576
@@ -43,22 +44,31 @@ def write_pairs(path, count):
             )
 
 
+def real_vectors():
+    if not (path := WORK / "prompt_vectors.npy").exists():
+        from sentence_transformers import SentenceTransformer
+
+        texts = prompt_texts(records_of("hh")) + prompt_texts(records_of("alpaca"))
+        WORK.mkdir(exist_ok=True)
+        np.save(path, SentenceTransformer(PRESETS["cpu"].embedder).encode(list(set(texts))))
+    return np.load(path)
+
+
 def mixed(vectors, count, rng):
     part = sum(w * vectors[rng.integers(len(vectors), size=count)] for w in (1, 0.6, 0.4))
     return part / np.linalg.norm(part, axis=1, keepdims=True)
 
 
-def stand_in(real_call, spent):
+def stand_in(spent):
     """`spent` gets the models' usage, in which the stand-ins' time counts as loading."""
     rng = np.random.default_rng(0)
     noise = rng.standard_normal((BLOCK, WIDTH), np.float32).astype(np.float16)
-    real = prompt_texts(records_of("hh")) + prompt_texts(records_of("alpaca"))
+    vectors = real_vectors()
 
     def outputs(model, items, title, dtype=np.float32):
         spent[:] = [model.memo.usage]
         if model.memo.identity.startswith("embedding"):
             with model.memo.usage.loading():
-                vectors = real_call(model, real, title)
                 return filled(
                     model, len(items), vectors.shape[1], dtype, partial(mixed, vectors, rng=rng)
                 )
@@ -96,7 +106,7 @@ def measure(count):
     write_pairs(folder / "pairs.jsonl", count)
     peak = [0]
     Thread(target=watch_memory, args=[peak], daemon=True).start()
-    with patch.object(CachedModel, "__call__", stand_in(CachedModel.__call__, spent := [])):
+    with patch.object(CachedModel, "__call__", stand_in(spent := [])):
         started = time.perf_counter()
         run = prefmap.audit(folder / "pairs.jsonl", folder / "run", preset="cpu", influence="full")
     whole, started = time.perf_counter() - started - spent[0].loading_seconds, time.perf_counter()

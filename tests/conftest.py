@@ -1,3 +1,4 @@
+import os
 import sys
 from pathlib import Path
 
@@ -9,6 +10,12 @@ from tests.builders import SAMPLE
 from tests.judged_runs import audited_doubles  # noqa: F401
 from tests.report.runs import full_run  # noqa: F401
 from tests.servers import llama_server, scripted_server  # noqa: F401
+
+# Read when torch and Ray are first imported, by whichever test does that.
+if workers := int(os.environ.get("PYTEST_XDIST_WORKER_COUNT", 0)):
+    os.environ.setdefault("OMP_NUM_THREADS", str(max(os.cpu_count() // workers, 1)))
+os.environ |= {"RAY_USAGE_STATS_ENABLED": "0", "RAY_AUTH_MODE": "disabled"}
+os.environ["RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER"] = "0"
 
 
 @pytest.fixture(scope="session")

@@ -31,7 +31,8 @@ def delivery(empty=()):
 def test_a_group_with_flipped_labels_is_named_and_groups_by_coin_toss_are_not(
     shared_data, tmp_path
 ):
-    records = read(shared_data / "pandalm_pairs.jsonl").records[:700]
+    records = read(shared_data / "pandalm_pairs.jsonl").records
+    records = sorted(records, key=lambda own: len(str(own.prompt) + str(own.texts)))[:700]
     flipped = grouped(records, 0.4, np.random.default_rng(0))
     coins = np.random.default_rng(1).integers(4, size=(20, 700)).tolist()
     rows = [

@@ -76,7 +76,7 @@ def test_references_are_written_once_for_each_prompt_that_lacks_one(scripted_ser
     ]
     references = write_references(records, served(scripted_server.url))
     assert references == ["Written", "Own", "Written", None]
-    assert len(scripted_server.bodies) == 2
+    assert len(scripted_server.bodies) == 3  # The empty reply was asked for again.
 
 
 def test_an_answer_wins_only_in_both_orders(scripted_server, served):

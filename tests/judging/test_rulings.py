@@ -31,7 +31,7 @@ class Says:
     def __init__(self, *replies):
         self.replies = [reply if isinstance(reply, str) else json.dumps(reply) for reply in replies]
 
-    def write(self, questions, max_tokens, schema):
+    def write(self, questions, max_tokens, schema, is_valid=None):
         return [Reply(text) for text, _ in zip(self.replies, questions, strict=False)]
 
 

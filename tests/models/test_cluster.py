@@ -29,11 +29,9 @@ SAMPLE = Path(__file__).parents[2] / "examples" / "sample.jsonl"
 
 @pytest.fixture(scope="module", autouse=True)
 def loopback_only():
-    """Set before Ray is imported. Its sockets need a shorter folder than tmp_path."""
+    """conftest.py keeps Ray to loopback. Its sockets need a shorter folder than tmp_path."""
     with pytest.MonkeyPatch.context() as patch, TemporaryDirectory() as folder:
-        own = {"RAY_USAGE_STATS_ENABLED": "0", "RAY_AUTH_MODE": "disabled", "RAY_TMPDIR": folder}
-        for name, value in (cluster.KEEP_TO_THE_CLUSTER | own).items():
-            patch.setenv(name, value)
+        patch.setenv("RAY_TMPDIR", folder)
         patch.delenv("RAY_ADDRESS", raising=False)
         yield
 

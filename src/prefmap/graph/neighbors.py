@@ -9,14 +9,16 @@ import numpy as np
 from prefmap import progress
 from prefmap.arrays import Ints, Vectors
 
-MAX_EXACT_COMPARISONS = 15_000**2
+MAX_EXACT_COMPARISONS = 20_000**2
 SCORES_AT_ONCE = 2**25
 QUERIES_AT_ONCE = 32_768
 SAMPLE = 2000  # Rows searched exactly: half choose how far to look, and half measure the recall.
 AIMED_RECALL = 0.96  # Above 0.95 by a few times the sample's error.
+IN_REACH = 0.965  # The codes lose a few more.
 CLUSTERING_ROUNDS, ROWS_PER_CENTER = 6, 40
 DIMENSIONS_PER_CODE = 4  # Each takes 4 bits.
-CANDIDATES = 4  # For each neighbour wanted, this many are found by their codes and then measured.
+# For each neighbour wanted, this many are found by their codes and then measured.
+CANDIDATES, MOST_CANDIDATES = 4, 24
 
 
 @dataclass(frozen=True)
@@ -48,13 +50,13 @@ def exact(vectors: Vectors, queries: Ints, k: int) -> Neighbors:
         # Self goes by index: an equal vector may be as near, or by rounding nearer.
         scores[np.arange(len(own)), own] = -np.inf
         best = np.array([np.argpartition(row, -k)[-k:] for row in scores])
-        found = _nearest_first(best, np.take_along_axis(scores, best, axis=1), k)
+        scores = np.take_along_axis(scores, best, axis=1)
+        found = _first_by(np.lexsort((best, -scores)), best, scores)
         indices[start : start + step], similarity[start : start + step] = found
     return Neighbors(indices, similarity)
 
 
-def _nearest_first(indices: Ints, similarity: Vectors, k: int) -> tuple[Ints, Vectors]:
-    order = np.lexsort((indices, -similarity))[:, :k]
+def _first_by(order: Ints, indices: Ints, similarity: Vectors) -> tuple[Ints, Vectors]:
     return np.take_along_axis(indices, order, axis=1), np.take_along_axis(similarity, order, axis=1)
 
 
@@ -68,6 +70,7 @@ def _approximate(vectors: Vectors, queries: Ints, k: int) -> Neighbors:
         return float((similarity >= truth.similarity[half, -1:] - 1e-5).mean())
 
     tuning, testing = slice(0, None, 2), slice(1, None, 2)
+    index.cover(queries[sample[tuning]], truth.indices[tuning])
     while recall(index.search(queries[sample[tuning]], k)[1], tuning) < AIMED_RECALL:
         if not index.look_further():
             return exact(vectors, queries, k)
@@ -97,15 +100,20 @@ class _Index:
         self._index.train(vectors[rng.permutation(len(vectors))[: cells * ROWS_PER_CENTER]])
         self._cells = self._index.quantizer.assign(vectors, 1)[:, 0]
         self._index.add(vectors)
-        self._index.nprobe = 8
+
+    def cover(self, queries: Ints, neighbors: Ints) -> None:
+        """Look in as many cells as hold nearly all of these true neighbours."""
+        _, by_nearness = self._index.quantizer.search(self._vectors[queries], self._index.nlist)
+        ranks = np.take_along_axis(np.argsort(by_nearness), self._cells[neighbors], axis=1)
+        self._index.nprobe = max(int(np.quantile(ranks, IN_REACH)) + 1, 4)
 
     def look_further(self) -> bool:
-        """In more cells, and past a tenth of them at more candidates too. False at the end."""
-        if self._index.nprobe >= self._index.nlist:
-            return False
-        self._candidates += self._candidates // 2 * (10 * self._index.nprobe > self._index.nlist)
-        self._index.nprobe += self._index.nprobe // 4
-        return True
+        """At more candidates, and then in more cells. False at the end."""
+        if self._candidates < MOST_CANDIDATES:
+            self._candidates += self._candidates // 2
+        else:
+            self._index.nprobe *= 2
+        return bool(self._index.nprobe <= self._index.nlist)
 
     def in_batches(self, queries: Ints) -> list[Ints]:
         """Places in `queries`, cell by cell, since near queries read the same codes."""
@@ -120,4 +128,4 @@ class _Index:
         arrays = map(self._faiss.swig_ptr, (similarity, asked, self._vectors, found))
         self._faiss.fvec_inner_products_by_idx(*arrays, asked.shape[1], *found.shape)
         similarity[(found == queries[:, None]) | (found < 0)] = -np.inf
-        return _nearest_first(found, similarity, k)
+        return _first_by(np.argsort(-similarity)[:, :k], found, similarity)

@@ -31,7 +31,8 @@ THINKING_TOKENS = 4096
 CUT, FILTERED = ("length", "max_tokens"), ("content_filter", "safety", "prohibited", "refusal")
 # A word, or a run of marks. Hardly any takes less than a token.
 PIECE = re.compile(r"[\u2e80-\u9fff]{1,2}|\w+|[^\w\s]+")
-LEAST_TOKENS_A_PIECE, FEWEST_TO_BELIEVE = 0.75, 128
+LEAST_TOKENS_A_PIECE, USUAL_TOKENS_A_PIECE = 0.75, 1.25
+FEWEST_TO_BELIEVE = 128  # Some servers report a constant, or only what was not cached.
 # The start of what a server's tokenizer would read as the end of a turn, or the like.
 CONTROL_TOKEN = re.compile(r"<(?=[|｜]|\w+\|>|/?s>|[be]os>|\w+_of_turn>)|\[(?=/?INST\])")
 
@@ -151,8 +152,8 @@ def _prompt_cut(found: Completion, question: Turns) -> str | None:
     if (read := (found.usage and found.usage.prompt_tokens) or 0) < FEWEST_TO_BELIEVE:
         return None
     pieces = sum(len(PIECE.findall(turn.text)) for turn in question)
-    fills_a_context = abs(read - 2 ** round(math.log2(read))) <= 4
-    if read >= (1 if fills_a_context else LEAST_TOKENS_A_PIECE) * pieces:
+    fills_a_context = read > 1000 and abs(read - 2 ** round(math.log2(read))) <= 4
+    if read >= (USUAL_TOKENS_A_PIECE if fills_a_context else LEAST_TOKENS_A_PIECE) * pieces:
         return None
     return f"the server cut the question to {read:,} tokens: give it a larger context"
 
