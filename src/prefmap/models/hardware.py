@@ -38,7 +38,10 @@ def apple_gpu() -> str | None:
 
 
 def has_int8() -> bool:
-    return not has_gpu() and torch.backends.mkldnn.is_available() and _cpu_has("avx2")
+    """With AMX the products are already a small part of the time, so 8 bits would gain little."""
+    has_amx = _cpu_has("amx_bf16") and onednn_supports(torch.bfloat16)
+    is_x86 = torch.backends.mkldnn.is_available() and _cpu_has("avx2")
+    return is_x86 and not (has_gpu() or has_amx)
 
 
 def onednn_supports(dtype: torch.dtype) -> bool:

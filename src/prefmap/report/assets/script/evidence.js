@@ -38,7 +38,11 @@ function reasonsFor(detail) {
     run.served && disagreementView(row),
     decision && block("Decision", paragraph(describeDecision(decision))),
     run.served && issuesOf(row).includes("duplicate") && block("Before you decide", ON_COPIES),
-    reasons && block(decision?.labels ? "Why its first label was suspect" : "Why it is suspect", [reasons].flat().map((reason) => paragraph(reason))),
+    reasons &&
+      block(
+        decision?.labels ? "Why its first label was suspect" : "Why it is suspect",
+        [reasons].flat().map((reason) => paragraph(reason)),
+      ),
     run.served && moveView(row),
     partners && block("Related rows", partners.map(partnerSentence)),
     verdict &&
@@ -59,14 +63,26 @@ function evidence(detail) {
     .map((name) => [listed(name), html("dd", { class: "meaning" }, meaningOf(name))]);
   const shortcuts = known.filter((name) => name.startsWith("shortcut:")).map(listed);
   const own = [
-    ...known.filter((name) => name.startsWith("by:") && !detail.columns?.[titleOf(name)]).map(listed),
+    ...known
+      .filter((name) => name.startsWith("by:") && !detail.columns?.[titleOf(name)])
+      .map(listed),
     ...Object.entries(detail.columns ?? {}).map(([name, text]) => entry(name, text.slice(0, 300))),
   ];
   const shift = "A shift is how far seeing the teacher moves the model's belief in the student.";
   return [
     shortcuts.length && block("Shortcuts", html("dl", {}, shortcuts)),
     (detail.teachers || detail.students) &&
-      block("Influence", linkGraph(detail), html("small", {}, shift, run.caveats.e && " ", run.caveats.e && evidenceChip("influence", "e"))),
+      block(
+        "Influence",
+        linkGraph(detail),
+        html(
+          "small",
+          {},
+          shift,
+          run.caveats.e && " ",
+          run.caveats.e && evidenceChip("influence", "e"),
+        ),
+      ),
     measures.length && block("Measures", html("dl", {}, measures)),
     own.length && block("Other columns", html("dl", {}, own)),
   ];

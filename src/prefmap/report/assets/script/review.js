@@ -8,7 +8,8 @@ const review = { made: [], waiting: [], skipped: new Set(), stays: false, said: 
 async function startReview() {
   await joinTeam();
   // The second click of a double click would land on the next row.
-  const onClick = (id, work) => $(id).addEventListener("click", (event) => event.detail < 2 && work());
+  const onClick = (id, work) =>
+    $(id).addEventListener("click", (event) => event.detail < 2 && work());
   for (const action of ["keep", "drop", "flip"]) onClick(action, () => decide(action));
   $("relabel").addEventListener("click", (event) => event.detail > 1 && event.preventDefault());
   $("relabel-form").addEventListener("submit", (event) => {
@@ -82,14 +83,18 @@ function decide(action, labels = null, more = {}) {
     $("question").hidden = !(review.stays = Boolean(reply.warning || reply.against));
     if (review.stays && opened.row !== row) await goTo({ row });
     const again = (extra) => () => decide(action, labels, { ...more, ...extra });
-    if (reply.warning) question(reply.warning, { [`Yes, ${action} it`]: again({ confirmed: true }) });
+    if (reply.warning)
+      question(reply.warning, { [`Yes, ${action} it`]: again({ confirmed: true }) });
     if (reply.against) {
       review.said = `Saved as a disagreement on row ${row}.`;
       const { who, action: theirs } = reply.against;
-      question(`${who || "Someone else"} chose ${theirs}, and that stands until someone settles it.`, {
-        "Use mine": again({ settles: true, confirmed: true }),
-        "Leave it, and go on": () => press("skip", () => {}),
-      });
+      question(
+        `${who || "Someone else"} chose ${theirs}, and that stands until someone settles it.`,
+        {
+          "Use mine": again({ settles: true, confirmed: true }),
+          "Leave it, and go on": () => press("skip", () => {}),
+        },
+      );
     }
   });
 }

@@ -7,7 +7,15 @@ const COMPARES = ["pairs", "ranked"].includes(run.kind);
 const NONE = "(none)";
 
 // `filters` are pairs of a column and its wanted level. `found` are the search's matches.
-const table = { rows: [], page: 0, sort: "place", rising: true, filters: [], text: "", found: null };
+const table = {
+  rows: [],
+  page: 0,
+  sort: "place",
+  rising: true,
+  filters: [],
+  text: "",
+  found: null,
+};
 
 // Flagged rows sort first, so a handful of them needs no filter.
 const defaultScope = () => (run.queued || run.listed >= PAGE ? "listed" : "all");
@@ -46,13 +54,18 @@ function drawFilters() {
     const choices = new Set(lists ? levels.flatMap((level) => level.split(",")) : levels);
     if (noun && choices.size && choices.size <= LONGEST_MENU) {
       const options = [...choices, NONE].map(
-        (level) => new Option(title ? level : words(level), level, false, level === chosen.get(name)),
+        (level) =>
+          new Option(title ? level : words(level), level, false, level === chosen.get(name)),
       );
       const change = (event) => goTo({ [name]: event.target.value });
       const attributes = { id: MENUS[name] && name, "aria-label": `Filter by ${noun}`, change };
       return html("select", attributes, new Option(`Any ${noun}`, ""), options);
     }
-    const clear = { class: "link", title: "Clear this filter", click: () => goTo({ [name]: null }) };
+    const clear = {
+      class: "link",
+      title: "Clear this filter",
+      click: () => goTo({ [name]: null }),
+    };
     return chosen.has(name) && html("button", clear, `${titleOf(name)}: ${chosen.get(name)} ×`);
   });
   const focused = document.activeElement.closest("#filters select")?.ariaLabel;
@@ -84,7 +97,11 @@ function refreshTable(page = 0) {
   const showAll = { class: "link", href: `#${new URLSearchParams({ search: table.text })}` };
   show(
     $("hidden-matches"),
-    hidden && [`The filters hide ${counted(hidden, "matching row")}. `, html("a", showAll, "Show all"), " "],
+    hidden && [
+      `The filters hide ${counted(hidden, "matching row")}. `,
+      html("a", showAll, "Show all"),
+      " ",
+    ],
     unsearched && `Not searched: ${counted(unsearched, "row")} whose text is not in this file.`,
   );
   return turnTo(page);
@@ -148,7 +165,11 @@ function drawTable() {
 function heading(name, kind = "", text = name) {
   const order = table.sort !== name ? null : table.rising ? "ascending" : "descending";
   const attributes = { class: "quiet", title: run.meanings[name], click: () => sortBy(name) };
-  return html("th", { class: `number ${kind}`, "aria-sort": order }, html("button", attributes, text));
+  return html(
+    "th",
+    { class: `number ${kind}`, "aria-sort": order },
+    html("button", attributes, text),
+  );
 }
 
 // Evidence that did not pass its test says so wherever it shows.
@@ -167,7 +188,9 @@ function statusChips(row) {
     team.others.filter((own) => own.row === row).map((own) => chip(`${own.who} is here`)),
     verdict && evidenceChip(`judge: ${verdict}`, "verdict"),
     issuesOf(row).map((issue) => chip(issue, run.harmless.includes(issue) ? "muted" : "")),
-    (details.get(row)?.candidates ?? []).map(({ rule }) => evidenceChip(`${rule} rule`, `${rule}_rule`)),
+    (details.get(row)?.candidates ?? []).map(({ rule }) =>
+      evidenceChip(`${rule} rule`, `${rule}_rule`),
+    ),
   ];
 }
 
@@ -190,7 +213,12 @@ function tableRow(row, numbers) {
       { class: "number" },
       html("button", { class: "link", "aria-label": `Open row ${row}` }, `${row}`),
     ),
-    html("td", { class: "wide" }, prompt, html("div", { class: "status" }, statusChips(row), answer)),
+    html(
+      "td",
+      { class: "wide" },
+      prompt,
+      html("div", { class: "status" }, statusChips(row), answer),
+    ),
     numbers.map((name) => html("td", { class: "number measure" }, valueText(name, row))),
   );
 }

@@ -51,7 +51,7 @@ function call(path, body = {}) {
 }
 
 async function keepInStep() {
-  for (let failure = null; ; ) {
+  for (let failure = null; ;) {
     await new Promise((waited) => setTimeout(waited, SYNC_MILLISECONDS));
     try {
       await call("sync");
@@ -106,7 +106,8 @@ function takeMoves(moves) {
       if (suspicion[team.queue[middle]] > now) low = middle + 1;
       else high = middle;
     }
-    if (low < team.queue.length || team.places[row] <= run.queued) places[row] = low + 1 - now / 2 - 0.25;
+    if (low < team.queue.length || team.places[row] <= run.queued)
+      places[row] = low + 1 - now / 2 - 0.25;
   }
   team.moves = moves;
   if (!$("row").open) return;
@@ -119,14 +120,23 @@ function moveView(row) {
   if (!move) return null;
   const way = move.suspicion > valueOf("suspicion", row) ? "up" : "down";
   const links = move.because.map((other, at) => [at && ", ", rowLink(other)]);
-  return block(`Moved ${way}`, paragraph("It shares a response with what was decided in row ", links));
+  return block(
+    `Moved ${way}`,
+    paragraph("It shares a response with what was decided in row ", links),
+  );
 }
 
 function disagreementView(row) {
-  const settle = (own) => () => decide(own.action, own.action === "relabel" ? own.labels : null, { settles: true });
-  const opinions = team.disputes.get(row)?.opinions.map((own) =>
-    paragraph(describeDecision(own), html("button", { click: settle(own) }, `Settle as ${own.action}`)),
-  );
+  const settle = (own) => () =>
+    decide(own.action, own.action === "relabel" ? own.labels : null, { settles: true });
+  const opinions = team.disputes
+    .get(row)
+    ?.opinions.map((own) =>
+      paragraph(
+        describeDecision(own),
+        html("button", { click: settle(own) }, `Settle as ${own.action}`),
+      ),
+    );
   return opinions && block("Reviewers disagree", opinions);
 }
 
@@ -141,7 +151,11 @@ function showProgress(decisions) {
     decisions.length > all && `${counted(decisions.length - all, "other row")} decided`,
   ];
   for (const box of document.querySelectorAll(".progress")) {
-    const bar = html("progress", { max: team.goal.length, value: all, "aria-label": "Rows reviewed" });
+    const bar = html("progress", {
+      max: team.goal.length,
+      value: all,
+      "aria-label": "Rows reviewed",
+    });
     show(box, bar, html("span", {}, text.filter(Boolean).join(" · ")));
   }
 }
