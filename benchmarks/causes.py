@@ -77,7 +77,7 @@ def slices():
             records, worse = records_of(name)[:700], []
             for seed in range(SEEDS):
                 rows = grouped(records, flipped, np.random.default_rng(seed))
-                options = {"by": "group", "influence": "off", "overwrite": True}
+                options = {"by": "group", "dtype": "float32", "overwrite": True}
                 run = prefmap.audit(rows, WORK / f"slices_{name}", preset="cpu", **options)
                 worse.append({own["value"] for own in run.manifest["slices"] if own["worse"]})
             row(

@@ -71,14 +71,16 @@ class Keyed:
 
 
 @cache
-def keyed(name):
+def keyed(name, dtype="float32"):
+    """In float32 by default, so that every machine gives the same figures."""
     rows = [
         json.loads(line) for line in (DATA / f"real_errors_{name}.jsonl").read_text().splitlines()
     ]
     path = WORK / f"real_{name}.jsonl"
     blind = ({k: v for k, v in own.items() if k not in ("truth", "verdicts")} for own in rows)
     path.write_text("".join(json.dumps(own) + "\n" for own in blind))
-    run = prefmap.audit(path, path.with_suffix(""), preset="cpu", influence="off", overwrite=True)
+    folder = WORK / f"real_{name}_{dtype}"
+    run = prefmap.audit(path, folder, preset="cpu", dtype=dtype, overwrite=True)
     return Keyed(rows, np.array([own["winner"] != own["truth"] for own in rows]), run.path)
 
 
@@ -98,7 +100,7 @@ def ranking():
     from prefmap.models.presets import PRESETS
 
     embedder, found = SentenceTransformer(PRESETS["cpu"].embedder), {}
-    for data in map(keyed, SETS):
+    for name, data in ((name, keyed(name)) for name in SETS):
         sides = [("a", "b") if own["winner"] == "A" else ("b", "a") for own in data.rows]
         chosen, rejected = (
             [own[f"response_{two[at]}"] for own, two in zip(data.rows, sides, strict=True)]
@@ -108,10 +110,12 @@ def ranking():
         differences = embedder.encode(chosen) - embedder.encode(rejected)
         prompts, none = number_groups(own["prompt"] for own in data.rows), np.zeros(len(gaps), bool)
         found.setdefault("prefmap", []).append(roc_auc_score(data.wrong, suspicion(data.path)))
+        rough = suspicion(keyed(name, "auto").path)
+        found.setdefault("prefmap, --dtype auto", []).append(roc_auc_score(data.wrong, rough))
         seeds = [baselines(differences, gaps, prompts, none, seed) for seed in range(SEEDS)]
-        for name in seeds[0]:
-            found.setdefault(name, []).append(
-                np.mean([roc_auc_score(data.wrong, own[name]) for own in seeds])
+        for peer in seeds[0]:
+            found.setdefault(peer, []).append(
+                np.mean([roc_auc_score(data.wrong, own[peer]) for own in seeds])
             )
     header("AUROC", *SETS, "Mean")
     for name, own in found.items():

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from contextlib import suppress
 from functools import partial
 from typing import Any
 
@@ -49,7 +50,8 @@ def usable_window(config: Any, dtype: str, gpu_bytes: int | None) -> int:
     """
     if gpu_bytes is None or dtype.startswith("served"):
         return context_window(config)
-    with torch.device("meta"):
+    weights = 0
+    with suppress(ValueError), torch.device("meta"):  # Not every family has a bare model.
         weights = AutoModel.from_config(config).num_parameters()
     size, heads = getattr(torch, dtype).itemsize, getattr(config, "num_attention_heads", 1)
     width = getattr(config, "head_dim", None) or config.hidden_size // heads

@@ -44,6 +44,9 @@ class Held:
         self._firsts = [group.column(0).statistics.min for group in groups]
         self._lock, self._group = Lock(), lru_cache(GROUPS_KEPT)(self._read)
 
+    def close(self) -> None:
+        self._file.close()
+
     def records(self, rows: Iterable[int]) -> list[Record]:
         found: list[Record] = []
         for number, own in groupby(sorted(set(map(int, rows))), partial(bisect, self._firsts)):

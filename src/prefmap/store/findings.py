@@ -136,7 +136,7 @@ class Rater(Figures):
     votes: int
     reliability: float  # The chance that a vote for one side is right, as fitted to all the votes.
     agreement: Share | None  # With the other raters' votes on the same pairs.
-    first: Share | None  # Votes for the response shown first. `rest` is the others' on those pairs.
+    first: Share | None  # Votes for the response shown first.
     longer: Share | None
     marks: list[str] = []  # Where it differs from the others beyond chance.
 

@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from functools import cached_property
 from pathlib import Path
 from typing import Any, Self
@@ -135,8 +135,12 @@ class RunFolder:
         if self._content and "records" not in vars(self):
             return {record.row: record for record in self._content.records(rows)}
         if "records" not in vars(self):
-            with self.reading(CONTENT) as path, collector.paused():
-                return {record.row: record for record in content.Held(path).records(rows)}
+            with (
+                self.reading(CONTENT) as path,
+                closing(content.Held(path)) as held,
+                collector.paused(),
+            ):
+                return {record.row: record for record in held.records(rows)}
         places = self.rows.searchsorted(rows).clip(max=len(self.rows) - 1)
         return {self.records[at].row: self.records[at] for at in places[self.rows[places] == rows]}
 
