@@ -32,7 +32,7 @@ class Projection(nn.Module):
     def then(self, operation: str, other: Tensor, x: Tensor) -> Tensor:
         """The projection of `x`, followed by "add" or "mul" with `other`."""
         if not self.fused:
-            return getattr(torch, operation)(self.forward(x), other)
+            return getattr(self.forward(x), f"{operation}_")(other)
         kernel = torch.ops.mkldnn._linear_pointwise.binary
         return kernel(padded(x), padded(other), self.weight, self.bias, operation)[: len(x)]
 
