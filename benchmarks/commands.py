@@ -57,8 +57,8 @@ def main():
         measure(f"`audit`, {name}", *verb("audit", DATA / FILES[name]))
         measure(f"`audit`, {name}, again", *verb("audit", DATA / FILES[name]), fresh=False)
         measure(
-            f"`influence --limit 200`, {name}",
-            *verb("influence", DATA / FILES[name], "--limit", 200),
+            f"`influence --limit 50`, {name}",
+            *verb("influence", DATA / FILES[name], "--limit", 50),
         )
 
 
