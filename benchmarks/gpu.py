@@ -2,8 +2,8 @@
 
 python -m benchmarks.gpu [--rows 500]
 
-Each audit has one row of about 100,000 tokens among pairs of hh. For a smaller card, the rest of
-this one's memory is taken up first. Random weights find nothing, so only time and memory count.
+Each audit has three long rows among pairs of hh. For a smaller card, the rest of this one's
+memory is taken up first. Random weights find nothing, so only time and memory count.
 """
 
 import argparse
@@ -31,7 +31,8 @@ CHATML = (
     "{% endfor %}{% if add_generation_prompt %}<|im_start|>assistant\n{% endif %}"
 )
 CONTEXT_GB = 0.7  # What CUDA and a desktop take of a card before any model.
-CARDS = (None, None), (16, None), (8, None), (4, None), (8, "gpu")  # In GB, and a forced preset.
+CARDS = (None, None), (8, None), (8, "gpu"), (16, None), (4, None)  # In GB, and a forced preset.
+LONG_ROWS = 7_500, 15_000, 150_000  # Tokens: just within the small cards' bounds, and past all.
 
 
 def tokenizer_for(records):
@@ -79,7 +80,9 @@ def against_a_plain_pass():
     expected = np.array([plain_log_probabilities(exact, own).sum() for own in requests])
     sizes = np.array([len(own.continuations[0]) for own in requests])
     for dtype in (torch.float32, torch.bfloat16):
-        engine = Engine(exact.to(dtype))
+        for weight in exact.parameters():  # The rotary frequencies stay in float32, as at a load.
+            weight.data = weight.data.to(dtype)
+        engine = Engine(exact)
         plain = np.array([plain_log_probabilities(exact, own).sum() for own in requests])
         errors = (
             np.mean(abs(own - expected) / sizes) for own in (np.ravel(engine(requests)), plain)
@@ -117,7 +120,8 @@ def main():
     parser.add_argument("--rows", type=int, default=500)
     records = records_of("hh")
     print(torch.cuda.get_device_name())
-    stand_ins(tokenizer_for(records))
+    tokenizer = tokenizer_for(records)
+    stand_ins(tokenizer)
     against_a_plain_pass()
     rows = [
         {
@@ -127,8 +131,9 @@ def main():
         }
         for r in records[: parser.parse_args().rows]
     ]
-    long = " ".join(text for record in records for text in record.texts)[:420_000]
-    rows.append({"prompt": long, "chosen": "Yes.", "rejected": "No."})
+    ids = tokenizer.encode(" ".join(text for record in records for text in record.texts))
+    for size in LONG_ROWS:
+        rows.append({"prompt": tokenizer.decode(ids[-size:]), "chosen": "Yes.", "rejected": "No."})
     header(
         "Card",
         "Model",
