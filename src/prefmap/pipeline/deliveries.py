@@ -4,6 +4,7 @@ from collections.abc import Callable
 from dataclasses import replace
 from typing import TypeVar
 
+from prefmap import collector
 from prefmap.calls import CompareCall, Place
 from prefmap.deliveries.comparison import Comparison, compare_runs
 from prefmap.deliveries.limits import parse_limits, passed_limits
@@ -25,6 +26,7 @@ def within_limits(options: LimitOptions, run_path: Place, verb: Callable[[], Res
     return result
 
 
+@collector.paused()
 def compare(call: CompareCall) -> Comparison:
     with opened(call.run_path) as first:
         _ = first.table, first.records  # Here, so that any damage is put down to this run.

@@ -4,7 +4,6 @@ from functools import lru_cache
 
 import torch
 from torch import Tensor
-from torch.nn import functional
 
 from prefmap.models.engine.packing import Pack, Span
 
@@ -78,7 +77,7 @@ def _attend(
     masked_from = first if window is not None else position // KEY_STEP * KEY_STEP
     shape = size, repeats, position - masked_from, last - masked_from
     scores[..., masked_from - first :].add_(_mask(*shape, window, block.dtype, block.device))
-    return (functional.softmax(scores, dim=-1) @ values).view(block.shape)
+    return (torch.softmax(scores, -1, out=scores) @ values).view(block.shape)
 
 
 @lru_cache(maxsize=256)

@@ -11,7 +11,7 @@ import torch
 from torch import Tensor
 
 from prefmap.models.engine.fused import FusedDecoder, Layer
-from prefmap.models.engine.projection import TYPICAL_ROWS, padded
+from prefmap.models.engine.projection import TYPICAL_ROWS, Projection, padded
 
 ZERO, LARGEST = 128, 127
 REACH = 4.0  # Of a rotated and normed value, in standard deviations. Further ones are clipped.
@@ -35,16 +35,16 @@ class Product:
         return kernel(padded(x), step, ZERO, *weights, 1.0, 0, dtype, then, [], "")[: len(x)]
 
     def add_to(self, stream: Tensor, x: Tensor) -> Tensor:
-        """Each row of `x` is scaled by its own largest value. `x` is used up."""
-        steps = torch.maximum(x.amax(1, keepdim=True), -x.amin(1, keepdim=True)).float()
+        """Each row of `x` is scaled by its own largest value. Both are changed in place."""
+        x = x.float()
+        steps = torch.maximum(x.amax(1, keepdim=True), -x.amin(1, keepdim=True))
         steps = steps.clamp_(min=1e-12).div_(LARGEST)
-        return torch.addcmul(
-            stream, self(_as_bytes(x.float().mul_(steps.reciprocal())), 1.0), steps
-        )
+        return stream.addcmul_(self(_as_bytes(x.mul_(steps.reciprocal())), 1.0), steps)
 
 
 def _as_bytes(scaled: Tensor) -> Tensor:
-    return scaled.add_(ZERO + 0.5).to(torch.int32).to(torch.uint8)  # Faster than in one step.
+    """Past 2**23 a float32 is a whole number, held in its last bits. A plain cast is far slower."""
+    return scaled.add_(2**23 + ZERO).view(torch.int32).to(torch.uint8)
 
 
 def _normed(x: Tensor, epsilon: float) -> Tensor:
@@ -78,9 +78,13 @@ class RoughLayer(Layer):
 
 class RoughDecoder(FusedDecoder):
     def __init__(self, network: Any) -> None:
-        width, self._dtype = network.config.hidden_size, network.dtype
+        width = network.config.hidden_size
         noise = torch.randn(width, width, generator=torch.Generator().manual_seed(0))
         self._rotation = torch.linalg.qr(noise).Q
+        self._turn_in, self._turn_out = (
+            Projection(own.to(network.dtype).contiguous())
+            for own in (self._rotation.T, self._rotation)
+        )
         super().__init__(network)
 
     @staticmethod
@@ -93,7 +97,7 @@ class RoughDecoder(FusedDecoder):
         return RoughLayer(source, self._epsilon, self._rotation)
 
     def _inward(self, x: Tensor) -> Tensor:
-        return x.float() @ self._rotation
+        return self._turn_in.forward(x).float()
 
     def _outward(self, x: Tensor) -> Tensor:
-        return (x @ self._rotation.T).to(self._dtype)
+        return self._turn_out.forward(x.to(self._vocabulary.dtype))
