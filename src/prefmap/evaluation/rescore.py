@@ -9,6 +9,7 @@ from typing import Any
 
 import numpy as np
 
+from prefmap import collector
 from prefmap.data.pairs import TrainingPair, training_pairs
 from prefmap.errors import InputError
 from prefmap.evaluation.accuracy import Accuracy, accuracy, credits
@@ -62,6 +63,7 @@ class Entrants:
             self.built_on[name] = [model["name"] for model in models.used.values()]
 
 
+@collector.paused()
 def rescore(
     run: RunFolder, parts: Mapping[str, list[TrainingPair]], entrants: Entrants
 ) -> Rescoring:
@@ -90,6 +92,7 @@ def _sources(predictions: Any) -> list[Any]:
     return [] if predictions is None else [predictions]
 
 
+@collector.paused()
 def parts_of(run: RunFolder, flip: bool) -> dict[str, list[TrainingPair]]:
     pairs = training_pairs(run.records)
     if not pairs:
