@@ -191,3 +191,13 @@ def test_an_accelerator_is_used_only_if_it_matches_the_plain_pass():
     assert Engine(network, accelerator="cpu").network is not network
     fallen_back = Engine(network, accelerator="meta")  # It computes nothing.
     assert fallen_back.network is network and fallen_back.way == "fused"
+
+
+@pytest.mark.skipif(not hardware.has_int8(), reason="needs an x86 processor without AMX")
+@pytest.mark.parametrize("dtype", ["float32", "auto"])
+def test_8_bits_read_a_prompt_that_fills_whole_packs(dtype):
+    network = tiny_network("qwen3").to(getattr(torch, hardware.precision(dtype)))
+    request = Request(list(range(3, 200)), [[5, 6, 7]], (2,))
+    engines = [Engine(network, budget, rough=True) for budget in (32, 512)]
+    split, whole = (engine([request])[0] for engine in engines)
+    assert engines[0].way == "int8" and abs(split - whole).mean() < 0.1 * abs(whole).mean()

@@ -22,7 +22,8 @@ class Projection(nn.Module):
     def forward(self, x: Tensor) -> Tensor:
         if not self.fused:
             return functional.linear(x, self.weight, self.bias)
-        return self._kernel(x.reshape(-1, x.shape[-1]), "none").view(*x.shape[:-1], -1)
+        found = self._kernel(x.reshape(-1, x.shape[-1]), "none")
+        return found.view(*x.shape[:-1], found.shape[1])
 
     def then_silu(self, x: Tensor) -> Tensor:
         if not self.fused:
