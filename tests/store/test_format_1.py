@@ -13,6 +13,7 @@ import pytest
 
 import prefmap
 from prefmap.models.source import Source
+from prefmap.store.folder import RunFolder
 from tests.builders import column
 from tests.data.shapes import read_jsonl
 
@@ -55,6 +56,18 @@ def test_its_decisions_apply_and_its_export_can_be_replaced(run):
     log = {entry["row"]: entry["reason"] for entry in read_jsonl(result.log)}
     assert log == {1: "decision", 5: "decision", 9: "confirmed_error", 29: "decision"}
     assert (result.changed, result.leaked, result.lapsed) == (1, [7], [])
+
+
+@pytest.mark.parametrize("carry", [shutil.move, shutil.copytree])
+def test_a_moved_or_copied_project_uses_its_own_input_and_test_set(tmp_path, carry):
+    first = shutil.copytree(WRITTEN, tmp_path / "first")
+    stored = json.loads((first / "run" / "run.json").read_bytes())
+    stored["input"]["files"] = [str(first / "data.jsonl")]
+    (first / "run" / "run.json").write_text(json.dumps(stored))
+    second = Path(carry(first, tmp_path / "second"))
+    found = RunFolder.open(second / "run")
+    assert found.input_files == [second / "data.jsonl"]
+    assert found.manifest.results["checks"].paths == {"eval": str(second / "test.jsonl")}
 
 
 def test_saving_it_keeps_every_result(run):

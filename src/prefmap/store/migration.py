@@ -57,10 +57,14 @@ def _from_format_1(stored: dict[str, Any], here: Path) -> dict[str, Any]:
     given, settings = stored["input"], stored.get("settings", {})
     typed = given["name"].removesuffix(f" ({given['options'].get('split')})")
     files = [Path(file) for file in given["files"] if Path(file).is_absolute()]
-    typed_in = _holder(typed, files[0].parents) if files else None
+    typed_in = _holder(typed, files[0].parents, files[0]) if files else None
     now_in = _holder(typed, here.parents) if not Path(typed).is_absolute() else None
-    named = {name: Path(typed_in or "", settings.get(name) or "") for name in MAY_NAME_FILES}
-    paths = {name: str(own) for name, own in named.items() if settings.get(name) and own.exists()}
+    paths = {
+        name: str(Path(typed_in or "", own))
+        for name in MAY_NAME_FILES
+        if (own := settings.get(name))
+        and any(Path(folder or "", own).exists() for folder in (typed_in, now_in or typed_in))
+    }
     arbiters = {role: own for role, own in stored["models"].items() if role.startswith("arbiter:")}
     others = {role: own for role, own in stored["models"].items() if role not in arbiters}
 
@@ -86,6 +90,13 @@ def _from_format_1(stored: dict[str, Any], here: Path) -> dict[str, Any]:
     }
 
 
-def _holder(typed: str, folders: Iterable[Path]) -> Path | None:
-    """The nearest of the folders from which the typed path leads to something."""
-    return next((folder for folder in folders if (folder / typed).exists()), None)
+def _holder(typed: str, folders: Iterable[Path], known: Path | None = None) -> Path | None:
+    """The nearest of the folders from which the typed path leads to something.
+
+    A `known` file and its folders count though they are gone, as they are after a move.
+    """
+
+    def leads_on(path: Path) -> bool:
+        return path.exists() or bool(known and known.is_relative_to(os.path.normpath(path)))
+
+    return next((folder for folder in folders if leads_on(folder / typed)), None)
